@@ -1,0 +1,1 @@
+"""What every other package builds on: errors, notes, limits and the result base class."""

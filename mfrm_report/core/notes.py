@@ -1,0 +1,74 @@
+"""Notes, and the marks that tell which words in them are users' labels.
+
+Prose names a rater or a person through `named`, so that a shared archive can replace or withhold
+exactly those words. Even a rater called "1" is then told apart from the number 1.
+"""
+
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import MfrmReportWarning, listing
+
+Severity = Literal["critical", "warning", "info", "good"]
+
+# Stands in for the facet when a label identifies a person or an actor.
+PERSON = "<person>"
+
+_MARK = re.compile("\x02([^\x02\x03]*)\x03")
+
+
+def named(facet: str, labels: str | Iterable[object], most: int = 6) -> str:
+    """One label, or a prose list of labels, marked as levels of `facet` (or of `PERSON`)."""
+    labels = [labels] if isinstance(labels, str) else labels
+    return listing((f"\x02{json.dumps([facet, str(label)])}\x03" for label in labels), most)
+
+
+def plain(prose: str, replace: Callable[[str, str], str] = lambda facet, label: label) -> str:
+    """Prose as it is read, with each marked label put through `replace(facet, label)`."""
+    return _MARK.sub(lambda mark: replace(*json.loads(mark[1])), prose)
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """A count with its noun: "1 rating", "1,200 ratings"."""
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+@dataclass(frozen=True, repr=False)
+class Note:
+    """One finding of an analysis, with its numbers and what to do next.
+
+    Attributes
+    ----------
+    code : str
+        A stable name in snake_case, for programs.
+    severity : {"critical", "warning", "info", "good"}
+        A critical note means that the results cannot be taken at face value. It opens the report.
+    prose : str
+        The text with users' labels marked. Read it through `text`.
+    """
+
+    code: str
+    severity: Severity
+    prose: str
+
+    @property
+    def text(self) -> str:
+        """The note in plain words."""
+        return plain(self.prose)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Note({self.code!r}, {self.severity!r}, {self.text!r})"
+
+
+def warn(notes: Iterable[Note], stacklevel: int = 3) -> None:
+    """Raise a Python warning for each note that limits trust in a result."""
+    for note in notes:
+        if note.severity in ("critical", "warning"):
+            warnings.warn(note.text, MfrmReportWarning, stacklevel=stacklevel)

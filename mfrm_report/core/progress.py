@@ -1,0 +1,13 @@
+"""Progress bars, which appear only once work has taken a while."""
+
+import sys
+from typing import Any
+
+
+def progress_bar(label: str, total: int | None = None, unit: str = "step", show: bool | None = None) -> Any:
+    """A tqdm bar on standard error. By default it shows after two seconds, in a terminal or in Jupyter."""
+    from tqdm import tqdm
+
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    hidden = not (watched if show is None else show)
+    return tqdm(desc=label, total=total, unit=unit, delay=0 if show else 2, leave=bool(show), disable=hidden)

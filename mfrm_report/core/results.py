@@ -1,0 +1,107 @@
+"""The base class of every result, and the record of the call that made it."""
+
+import functools
+import inspect
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError, nearest
+from .notes import Note, warn
+
+if TYPE_CHECKING:
+    from ..report.model import Plot
+
+# These say how to run an analysis, and never change its answer.
+_RUN_OPTIONS = frozenset({"n_jobs", "checkpoint", "client", "scheduler", "progress", "verbose"})
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A public function and the arguments that it was given: enough to run it again."""
+
+    function: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """Frozen data that can show itself. These methods alone reach into the report layer.
+
+    Subclasses are declared with ``@dataclass(frozen=True, eq=False, repr=False)``. Their fields hold
+    DataFrames, arrays, plain values, tuples, dicts with text keys, and dataclasses of those.
+    """
+
+    notes: tuple[Note, ...] = ()
+    call: Call | None = field(default=None, compare=False)
+
+    def plot(self, type: str | None = None, **options: Any) -> "Plot":
+        """One of this result's plots, drawn when it is shown or saved.
+
+        Parameters
+        ----------
+        type : str, optional
+            Which plot. An unknown name lists the choices. The default is the main plot.
+        **options
+            What that plot accepts, such as ``facet``.
+
+        Returns
+        -------
+        Plot
+        """
+        from ..report.registry import make_plot
+
+        return make_plot(self, type, options)
+
+    def _repr_html_(self) -> str:
+        from ..report.display import as_html
+
+        return as_html(self)
+
+    def __repr__(self) -> str:
+        from ..report.display import as_text
+
+        return as_text(self)
+
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
+
+
+def analysis(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a public analysis refuse unknown arguments, record its call and warn of its notes.
+
+    A `seed` left as None is drawn here, so that the recorded call gives the same result again.
+    """
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
+        for name in kwargs.keys() - signature.parameters.keys():
+            raise UnknownArgumentError(
+                f"{function.__name__} has no argument {name!r}. {nearest(name, signature.parameters)}"
+            )
+        given = signature.bind(*args, **kwargs)
+        if "seed" in signature.parameters and given.arguments.get("seed") is None:
+            given.arguments["seed"] = secrets.randbits(32)
+        result = function(*given.args, **given.kwargs)
+        kept = {name: _snapshot(value) for name, value in given.arguments.items() if name not in _RUN_OPTIONS}
+        warn(result.notes)
+        return replace(result, call=Call(function.__name__, kept))
+
+    return run
+
+
+class UnknownArgumentError(InputError, TypeError):
+    """A keyword that the function does not have."""
+
+
+def _snapshot(value: Any) -> Any:
+    """The value as it is now, safe from the caller's later edits."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return value.copy(deep=False)  # pandas copies on write
+    return value.copy() if isinstance(value, np.ndarray | list | dict) else value

@@ -1,0 +1,1 @@
+"""What a fit leaves unexplained: fit, agreement, bias and residual structure."""

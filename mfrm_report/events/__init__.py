@@ -1,0 +1,1 @@
+"""Relational and durational event models, and ranking of held-out events."""

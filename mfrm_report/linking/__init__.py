@@ -1,0 +1,1 @@
+"""From one sitting to the next: anchors, scoring, drift and model comparison."""

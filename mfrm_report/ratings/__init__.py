@@ -1,0 +1,1 @@
+"""The many-facet engine: design checks, the likelihood, JML and MML."""

@@ -1,0 +1,1 @@
+"""What each result says, and the renderers that show it."""

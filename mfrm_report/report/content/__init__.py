@@ -1,0 +1,1 @@
+"""The sections, tables, notes and plots of each result type."""

@@ -1,0 +1,165 @@
+"""The one report model, which every format renders.
+
+Any prose here (titles, captions, paragraphs, notes) names users' labels through `core.notes.named`.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ..core.errors import InputError
+from ..core.notes import Note
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# In `Public.labels`: each row's facet is named in that row's "Facet" column.
+ROW_FACET = "<row>"
+
+
+@dataclass(frozen=True)
+class Public:
+    """Declares that a table or plot has no row about a person or an actor, so that it may be shared.
+
+    `labels` maps each column that holds facet levels to its facet, or to `ROW_FACET`. Levels stand only
+    in such columns, or marked with `named` in text cells, and never in an index or a column's name.
+    """
+
+    labels: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    prose: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A whole table. Pages show its first rows, so it is sorted by what matters most.
+
+    Attributes
+    ----------
+    name : str
+        The name of its CSV file, its sheet and its entry in a bundle, in snake_case.
+    title, caption : str
+        The title is also its description in a bundle. The caption says how to read it.
+    data : DataFrame
+        Every row and column, unrounded. Unavailable values are missing.
+    role : str
+        "study_design", "study_results", "study_diagnostics" or "study_notes".
+    columns : dict, optional
+        The columns that pages show, each with its readable header. The default is all, as named.
+    formats : dict
+        Format specifications by column, such as ".0%", or "p" for a p value. Other decimals get two places.
+    rows : int
+        How many rows pages show. With 0 the table is only exported.
+    public : Public, optional
+        Without it, the table is left out of a shared archive.
+    """
+
+    name: str
+    title: str
+    data: pd.DataFrame
+    role: str = "study_results"
+    caption: str = ""
+    columns: dict[str, str] | None = None
+    formats: dict[str, str] = field(default_factory=dict)
+    rows: int = 30
+    public: Public | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plot:
+    """A plot as data, drawn when it is shown or saved.
+
+    Attributes
+    ----------
+    name : str
+        The name of its file, in snake_case.
+    kind : str
+        The drawing function, as registered with `registry.draws`.
+    title, caption : str
+        Shown beside the figure. The caption says how to read it.
+    data : dict
+        DataFrames in long form, and plain values. Nothing else reaches the drawing function.
+    public : Public, optional
+        Covers every DataFrame in `data`. Without it, the plot is left out of a shared archive.
+    """
+
+    name: str
+    kind: str
+    title: str
+    data: dict[str, Any]
+    caption: str = ""
+    public: Public | None = None
+
+    @property
+    def figure(self) -> "Figure":
+        """A new matplotlib figure of this plot."""
+        from .figures import draw
+
+        return draw(self)
+
+    def save(self, path: str | Path) -> Path:
+        """Write the figure in the format that the file's ending names, such as .svg, .png or .pdf."""
+        from .figures import save_figure
+
+        return save_figure(self, Path(path))
+
+    def _repr_html_(self) -> str:
+        from .display import as_html
+
+        return as_html(self)
+
+    def __repr__(self) -> str:
+        return f"<Plot {self.name}: show it in Jupyter, or use .figure or .save(path)>"
+
+
+Block = Text | Note | Table | Plot
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """One part of a report.
+
+    Attributes
+    ----------
+    key : str
+        A stable name in snake_case, by which users leave the section out.
+    title : str
+    blocks : tuple
+        Paragraphs, notes, tables and plots, in reading order.
+    findings : tuple of Note
+        What this section adds to the report's opening. They are not repeated in the section.
+    order : int
+        Sections of all results are sorted by it: 10 design, 20-49 main results, 50-79 follow-up
+        analyses, 80 full tables, 90 text for a paper.
+    """
+
+    key: str
+    title: str
+    blocks: tuple[Block, ...]
+    findings: tuple[Note, ...] = ()
+    order: int = 50
+
+
+def plot_data(plot: Plot) -> dict[str, Any]:
+    """The data behind a plot, for drawing it your own way.
+
+    Parameters
+    ----------
+    plot : Plot
+        From a result's ``plot`` method.
+
+    Returns
+    -------
+    dict
+        DataFrames and plain values, by name.
+    """
+    if not isinstance(plot, Plot):
+        raise InputError(f"plot_data needs a plot, such as result.plot(), not a {type(plot).__name__}.")
+    return dict(plot.data)

@@ -1,0 +1,1 @@
+"""Simulated ratings, and the studies that repeat an analysis on them."""
