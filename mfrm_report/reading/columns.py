@@ -1,0 +1,193 @@
+"""Columns of a table: finding them, reading their numbers, and saying where a cell came from."""
+
+import base64
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..core.errors import InputError, listing, nearest
+from ..core.notes import Note
+from .labels import as_text, distinct_text
+
+# The name of an index that holds the rows of a file, counted from 1 as a spreadsheet shows them.
+FILE_ROW = "file row"
+
+_NOTES, _ORIGIN = "mfrm_report.notes", "mfrm_report.origin"
+# How R, pandas, SPSS, databases and spreadsheets write "no number".
+_BLANKS = ["", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"]
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+_MONTH = "(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}"
+DATE = re.compile(
+    rf"\d{{4}}-\d\d-\d\d([ T][\d:.]+)?|\d\d?([/.])\d\d?\2\d\d(\d\d)?|\d\d?[-. ]+{_MONTH}([- ]\d+)?|{_MONTH}-\d\d",
+    re.IGNORECASE,
+)
+
+
+def header_key(name: object) -> str:
+    """A column's name without its case and spacing."""
+    return re.sub(r"[\s_\ufeff]", "", as_text(name)).casefold()
+
+
+def find_column(data: pd.DataFrame, name: object, role: str) -> str:
+    """The header that `name` means, in any letter case or spacing.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame
+    name : str
+    role : str
+        What the column is for, such as "person" or "score". Errors mention it.
+
+    Returns
+    -------
+    str
+        The header as `data` has it.
+    """
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(
+            f"The data must be a pandas DataFrame, not {type(data).__name__}. "
+            "Read a file with read_ratings or read_events first."
+        )
+    headers = list(data.columns)
+    found = [header for header in headers if as_text(header) == as_text(name)]
+    found = found or [header for header in headers if header_key(header) == header_key(name)]
+    if not found:
+        raise InputError(f"There is no {role} column {name!r}. {nearest(name, headers)}")
+    if len(found) > 1:
+        raise InputError(
+            f"The {role} column {name!r} could be any of {listing(map(repr, found))}. "
+            "Give the columns different names."
+        )
+    return found[0]
+
+
+def numbers(
+    data: pd.DataFrame, column: str, advice: str = "Correct the cell, or leave it blank."
+) -> np.ndarray:
+    """A column as numbers. Text may have a decimal point or a decimal comma.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame
+    column : str
+    advice : str
+        The next step, for the error about a cell that is not a number.
+
+    Returns
+    -------
+    numpy.ndarray
+        Finite floats, and NaN for blanks and for the likes of NA.
+    """
+    values = data[column]
+    if values.dtype.kind in "biuf":
+        result = values.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    else:
+        codes, text = distinct_text(values)
+        try:
+            result = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()).to_numpy(False)[codes]
+        except pa.ArrowInvalid:
+            result = _typed_numbers(text, codes, data, column)[codes]
+    wrong = np.flatnonzero(np.isinf(result))
+    if len(wrong):
+        value = as_text(values.iloc[wrong[0]])
+        problem = "is not a number."
+        if DATE.fullmatch(value):
+            problem = "is a date. A spreadsheet may have made it from an entry such as 3.5 or 1-2."
+        others = f" {len(wrong):,} cells of this column are not numbers." if len(wrong) > 1 else ""
+        raise InputError(f"{value[:60]!r} in {locate(data, wrong[0], column)} {problem}{others} {advice}")
+    return result
+
+
+def _typed_numbers(text: pa.Array, codes: np.ndarray, data: pd.DataFrame, column: str) -> np.ndarray:
+    """The number that each text spells: NaN for a blank, and infinity where it spells none."""
+    cells = pd.Series(text, dtype="str").str.normalize("NFKC").str.strip().str.lower()
+    cells = cells.str.replace("[−–]", "-", regex=True).str.removeprefix("'")
+    spaced = cells.str.fullmatch(r"[+-]?\d{1,3}([ '’]\d{3})+([.,]\d+)?")
+    cells = cells.mask(spaced, cells[spaced].str.replace("[ '’]", "", regex=True))
+
+    # A mark is a thousands separator if it can be, and the column has the other for its decimals.
+    grouped, decimal = {}, {}
+    for mark, other in (".,", ",."):
+        thousands = rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})"
+        grouped[mark] = cells.str.fullmatch(rf"{thousands}+([{other}]\d+)?")
+        decimal[mark] = cells.str.fullmatch(rf"[+-]?[\d{other}]*[{mark}]\d+(e[+-]?\d+)?") & ~grouped[mark]
+        decimal[other + "implied"] = cells.str.fullmatch(rf"{thousands}{{2,}}")
+    point, comma = (bool((decimal[mark] | decimal[mark + "implied"]).any()) for mark in ".,")
+    unclear = grouped[","] if point == comma else pd.Series(False, cells.index)
+    if unclear.any():
+        first = int(np.flatnonzero(unclear.to_numpy()[codes])[0])
+        value = cells[codes[first]]
+        raise InputError(
+            f"{value!r} in {locate(data, first, column)} could have a decimal comma or a thousands separator. "
+            "Save the column without thousands separators, and with a decimal point."
+        )
+    if point != comma:
+        mark = "," if point else "."
+        cells = cells.mask(grouped[mark], cells.str.replace(mark, ""))
+    cells = cells.str.replace(",", ".").replace({"true": "1", "false": "0"})
+    cells = cells.where(cells.str.match(_NUMBER), "inf").mask(cells.isin(_BLANKS), "nan")
+    return pa.table({"cells": cells})["cells"].cast(pa.float64()).to_numpy()
+
+
+def locate(data: pd.DataFrame, position: int, column: str) -> str:
+    """Where a cell is, in words: in the file that it came from if that is known, or else in `data`.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame
+    position : int
+        The row of `data`, counted from 0.
+    column : str
+
+    Returns
+    -------
+    str
+        Such as "row 17, column 'k2'".
+    """
+    if data.index.name == FILE_ROW:
+        return f"row {data.index[position]}, column {column!r}"
+    origin = data.attrs.get(_ORIGIN)
+    if origin and origin["score"] in data and origin["check"] == _checksum(data[origin["score"]]):
+        steps = np.frombuffer(zlib.decompress(base64.b64decode(origin["cells"])), dtype="<i8")
+        row, offset = divmod(int(steps[: position + 1].sum()), len(origin["columns"]))
+        return f"row {row}, column {origin['columns'][offset] if column == origin['score'] else column!r}"
+    return f"row {position + 1} of the table (index {as_text(data.index[position])}), column {column!r}"
+
+
+def record_origin(data: pd.DataFrame, score: str, columns: Sequence[str], cells: np.ndarray) -> None:
+    """Let `locate` trace each score to the file's `cells`: row * len(columns) + the column's place."""
+    # pandas deep-copies attrs at every step, which costs nothing for one string.
+    steps = np.diff(cells, prepend=0).astype("<i8").tobytes()
+    packed = base64.b64encode(zlib.compress(steps, 1)).decode()
+    check = _checksum(data[score])
+    data.attrs[_ORIGIN] = {"score": score, "columns": list(columns), "cells": packed, "check": check}
+
+
+def _checksum(scores: pd.Series) -> int:
+    """Changes when rows are dropped, sorted or edited, after which the file's rows no longer apply."""
+    return zlib.crc32(pd.util.hash_pandas_object(scores, index=False).to_numpy().tobytes())
+
+
+def record_notes(data: pd.DataFrame, notes: Iterable[Note]) -> None:
+    """Have `data` carry notes on how it was read."""
+    data.attrs[_NOTES] = [list(astuple(note)) for note in notes]
+
+
+def reading_notes(data: pd.DataFrame) -> tuple[Note, ...]:
+    """What was left out or merged when `data` was read from its file.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame
+
+    Returns
+    -------
+    tuple of Note
+    """
+    return tuple(Note(*fields) for fields in data.attrs.get(_NOTES, ()))
