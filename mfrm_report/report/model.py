@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.notes import Note
+from .cells import unmarked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,6 +60,8 @@ class Table:
         How many rows pages show. With 0 the table is only exported.
     public : Public, optional
         Without it, the table is left out of a shared archive.
+    links : dict
+        Makes a shown column's cells into links, by naming the column that holds their relative paths.
     """
 
     name: str
@@ -70,6 +73,7 @@ class Table:
     formats: dict[str, str] = field(default_factory=dict)
     rows: int = 30
     public: Public | None = None
+    links: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,4 +166,4 @@ def plot_data(plot: Plot) -> dict[str, Any]:
     """
     if not isinstance(plot, Plot):
         raise InputError(f"plot_data needs a plot, such as result.plot(), not a {type(plot).__name__}.")
-    return dict(plot.data)
+    return {name: unmarked(value) for name, value in plot.data.items()}

@@ -35,7 +35,7 @@ def _into(table: dict[Any, Any], key: object) -> Callable[[F], F]:
 
 
 def describes(result_type: type) -> Callable[[F], F]:
-    """Register ``function(result, results) -> list[Section]``, where `results` is all that the report holds."""
+    """Register ``function(result, results) -> list[Section]``, where `results` is all in the report."""
     return _into(_DESCRIBERS, result_type)
 
 
@@ -55,10 +55,15 @@ def _load_content() -> None:
         importlib.import_module(module.name)
 
 
+def is_described(result: object) -> bool:
+    """Whether a report can hold this."""
+    _load_content()
+    return type(result) in _DESCRIBERS
+
+
 def describe(result: Result, results: Sequence[Result]) -> list[Section]:
     """The sections of one result, in a report that holds `results`."""
-    _load_content()
-    if type(result) not in _DESCRIBERS:
+    if not is_described(result):
         raise InputError(f"A report takes results, such as fit_mfrm's, not a {type(result).__name__}.")
     return _DESCRIBERS[type(result)](result, results)
 
@@ -79,4 +84,6 @@ def make_plot(result: Result, name: str | None, options: dict[str, Any]) -> Plot
 def drawer(kind: str) -> Drawer:
     """The function that draws plots of this kind."""
     _load_content()
+    if kind not in _DRAWERS:
+        raise InputError(f"This version of mfrm-report cannot draw a {kind!r} plot. Upgrade it.")
     return _DRAWERS[kind]

@@ -1,0 +1,44 @@
+"""What every command that writes a report shares: its options, and its last step."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ..core.results import Result
+    from ..report.assemble import Report
+    from ..report.theme import Theme
+
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write the report to.")]
+ThemeFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--theme",
+        metavar="FILE",
+        exists=True,
+        help="A TOML file with your title, logo, colours, templates and sections to leave out.",
+    ),
+]
+
+
+def deliver(
+    results: Sequence["Result"], out: Path, title: str | None = None, theme: "Theme | Path | None" = None
+) -> "Report":
+    """Build the report, save it with its archive and print its findings. A theme's title replaces `title`."""
+    from ..report.assemble import mfrm_report
+    from ..report.theme import as_theme
+
+    look = as_theme(theme)
+    report = mfrm_report(*results, title=look.title or title, theme=look)
+    publish(report, out)
+    return report
+
+
+def publish(report: "Report", out: Path) -> None:
+    """Save a report, and print its findings and where it is."""
+    from ..report.display import findings_text
+
+    page = report.save(out)
+    typer.echo(f"{findings_text(report.findings)}\n\nReport:  {page}")

@@ -1,0 +1,199 @@
+"""A report: the sections of any mix of results, under one list of findings."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+from ..core.errors import InputError, MfrmReportWarning
+from ..core.files import distinct, output_folder, safe_names
+from ..core.notes import Note, Severity
+from ..core.results import Result
+from .model import Block, Plot, Section, Table
+from .pages import render_page
+from .registry import describe
+from .theme import Theme, as_theme
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """What `mfrm_report` and `load_archive` return.
+
+    Attributes
+    ----------
+    title : str
+    results : tuple
+        The results that it was made from. A shared archive has none.
+    sections : tuple of Section
+        In reading order. Each has a `key`, a `title` and `blocks`.
+    findings : tuple of Note
+        What the report opens with, critical ones first.
+    theme : Theme
+    """
+
+    title: str
+    results: tuple[Result, ...]
+    sections: tuple[Section, ...]
+    findings: tuple[Note, ...] = ()
+    theme: Theme = field(default_factory=Theme)
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """Every table by name, the ones that are only exported included."""
+        return {block.name: block for block in _blocks(self.sections) if isinstance(block, Table)}
+
+    @property
+    def plots(self) -> dict[str, Plot]:
+        """Every plot by name."""
+        return {block.name: block for block in _blocks(self.sections) if isinstance(block, Plot)}
+
+    def to_html(self) -> str:
+        """The report as one page, which needs no other file, no network and no JavaScript."""
+        return self._render("html/report.html.j2")
+
+    def to_markdown(self) -> str:
+        """The report as Markdown. Its figures are the files that `save` writes to ``figures/``."""
+        return self._render("markdown/report.md.j2")
+
+    def to_notebook(self, *args: Any, **options: Any) -> Any:
+        """A notebook that reproduces the report from its archive. See `notebook.report_notebook`."""
+        from .notebook import report_notebook
+
+        return report_notebook(self, *args, **options)
+
+    def save(self, folder: str | Path) -> Path:
+        """Write report.html, report.md, figures/, tables/ and tables.xlsx.
+
+        Parameters
+        ----------
+        folder : str or Path
+            An earlier report in it is replaced. Files that anyone else made or edited never are.
+
+        Returns
+        -------
+        Path
+            The HTML file.
+        """
+        from .bundle import bundle_of, findings_table
+        from .spreadsheets import write_csv, write_workbook
+
+        bundle = bundle_of([findings_table(self), *self.tables.values()])
+        with output_folder(folder) as staging:
+            (staging / "report.html").write_bytes(self.to_html().encode())
+            (staging / "report.md").write_bytes(self.to_markdown().encode())
+            for name, plot in self.plots.items():
+                plot.save(staging / "figures" / f"{name}.svg")
+            for name, frame in bundle.tables.items():
+                write_csv(frame, staging / "tables" / f"{name}.csv")
+            write_workbook(bundle, staging / "tables.xlsx")
+        return Path(folder) / "report.html"
+
+    def _render(self, template: str) -> str:
+        return render_page(
+            self.title, self.sections, self.findings, theme=self.theme, template=template, exported=True
+        )
+
+    def _repr_html_(self) -> str:
+        from .display import as_html
+
+        return as_html(self)
+
+    def __repr__(self) -> str:
+        from .display import as_text
+
+        return as_text(self)
+
+
+def mfrm_report(
+    *results: Result, title: str | None = None, theme: Theme | str | Path | None = None
+) -> Report:
+    """Make one report of any mix of results.
+
+    Parameters
+    ----------
+    *results
+        Such as a fit, its diagnostics and a residual network.
+    title : str, optional
+        The default is the theme's title, or "Analysis report".
+    theme : Theme, str or Path, optional
+        A theme, or the path of its TOML file or of a folder of templates.
+
+    Returns
+    -------
+    Report
+    """
+    given = [item for group in results for item in (group if isinstance(group, list | tuple) else [group])]
+    held = tuple({id(result): result for result in given}.values())
+    if not held:
+        raise InputError("A report needs at least one result, as in mfrm_report(fit).")
+    sections = [section for result in held for section in describe(result, held)]
+    sections.sort(key=lambda section: section.order)
+    told = {note.code for note in (*_findings(sections), *_blocks(sections)) if isinstance(note, Note)}
+    untold = [note for result in held for note in result.notes if note.code not in told]
+    critical = [note for note in (*_findings(sections), *_blocks(sections), *untold) if _is_critical(note)]
+    findings = sorted(
+        dict.fromkeys([*critical, *_findings(sections)]),
+        key=lambda note: get_args(Severity).index(note.severity),
+    )
+    report = Report("Analysis report", held, with_distinct_names(sections), tuple(findings))
+    report = with_theme(report, as_theme(theme))
+    return replace(report, title=str(title)) if title else report
+
+
+def with_theme(report: Report, theme: Theme) -> Report:
+    """The report in another look, without the sections that the theme leaves out."""
+    keys = {section.key for section in report.sections}
+    # One theme serves many kinds of report, so only a near miss is taken for a slip.
+    for key in set(theme.leave_out) - keys:
+        for close in get_close_matches(key.lower(), keys - set(theme.leave_out), n=1, cutoff=0.8):
+            message = f"The report has no section {key!r} to leave out. Did you mean {close!r}?"
+            warnings.warn(message, MfrmReportWarning, stacklevel=3)
+    kept = tuple(section for section in report.sections if not _is_among(section.key, theme.leave_out))
+    gone = set(_findings(report.sections)) - set(_findings(kept))
+    findings = tuple(note for note in report.findings if note not in gone or _is_critical(note))
+    return Report(theme.title or report.title, report.results, kept, findings, theme)
+
+
+def with_distinct_names(sections: Sequence[Section]) -> tuple[Section, ...]:
+    """Sections whose keys, titles, tables and plots have names that are distinct, and safe as file names."""
+    names = {
+        kind: iter(safe_names((b.name for b in _blocks(sections) if isinstance(b, kind)), taken=["findings"]))
+        for kind in (Table, Plot)
+    }
+    keys = safe_names((section.key for section in sections), taken=["findings", "files"])
+    titles = iter(distinct((section.title for section in sections if section.blocks), "{} ({})"))
+
+    def renamed(block: Block) -> Block:
+        if isinstance(block, Table | Plot) and (name := next(names[type(block)])) != block.name:
+            return replace(block, name=name)
+        return block
+
+    return tuple(
+        replace(
+            old,
+            key=key,
+            title=next(titles) if old.blocks else old.title,
+            blocks=tuple(map(renamed, old.blocks)),
+        )
+        for old, key in zip(sections, keys, strict=True)
+    )
+
+
+def _is_among(key: str, keys: Sequence[str]) -> bool:
+    """Whether `keys` name this section, or the one that it is a numbered repeat of."""
+    stem, _, number = key.rpartition("_")
+    return key in keys or (number.isdigit() and stem in keys)
+
+
+def _is_critical(block: Block) -> bool:
+    return isinstance(block, Note) and block.severity == "critical"
+
+
+def _blocks(sections: Iterable[Section]) -> Iterator[Any]:
+    return (block for section in sections for block in section.blocks)
+
+
+def _findings(sections: Iterable[Section]) -> Iterator[Note]:
+    return (note for section in sections for note in section.findings)

@@ -1,0 +1,149 @@
+"""The look of every figure, and the drawings that many plots share."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..core.files import distinct
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+# From Okabe and Ito's palette for colour-blind readers. Blue and orange also differ in grey.
+BLUE, ORANGE, GREEN, PURPLE, SKY, RED = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
+INK, GREY, LIGHT = "#1f2933", "#6b7580", "#e4e8ec"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, GREY)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+DASHES = ("-", "--", "-.", ":")
+# The width of a page's text, in inches. A figure of this width shows its text at full size.
+WIDTH = 7.5
+
+RC: dict[Any, Any] = {
+    "figure.figsize": (WIDTH, 4),
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": LIGHT,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "savefig.dpi": 150,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "mfrm-report",
+}
+
+
+def shorten(labels: Iterable[object], most: int = 22) -> list[str]:
+    """Labels on one line and cut in the middle to about `most` characters. Different ones stay different."""
+    texts = [str(label) for label in labels]
+    lines = {text: " ".join(text.split()) for text in texts}
+    tail = (most - 1) // 2
+    cut = {
+        text: f"{line[: most - 1 - tail]}…{line[-tail:]}" for text, line in lines.items() if len(line) > most
+    }
+    short = lines | dict(zip(cut, distinct(cut.values(), "{} ({})"), strict=True))
+    return [short[text] for text in texts]
+
+
+def label_ticks(axis: "Axis", labels: Iterable[object], inches: float) -> None:
+    """Label positions 0, 1, ... on an axis `inches` long: smaller, turned or thinned so that none overlap."""
+    names = shorten(labels)
+    room = inches * 72 / max(len(names), 1)
+    size = float(np.clip(room / 1.15, 6, 9))
+    step = math.ceil(size * 1.1 / room)
+    turned = axis.axis_name == "x" and max(map(len, names), default=0) * size * 0.65 > room * step
+    axis.set_ticks(range(0, len(names), step), names[::step], fontsize=size, rotation=90 if turned else 0)
+    axis.set_tick_params(length=0)
+
+
+def interval_plot(
+    figure: "Figure",
+    labels: Iterable[object],
+    estimate: ArrayLike,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    *,
+    xlabel: str,
+    flagged: ArrayLike | None = None,
+    reference: float | None = 0.0,
+) -> "Axes":
+    """Size `figure` and draw one row for each label, from the top: an estimate with its interval.
+
+    Flagged rows get an orange diamond, and a missing estimate says so. Past about 90 rows, only some
+    rows are labelled.
+    """
+    names = list(labels)
+    centre, rows = np.asarray(estimate, float), np.arange(len(names))
+    marked = np.zeros(len(names), bool) if flagged is None else np.asarray(flagged, bool)
+    height = min(0.24 * max(len(names), 3), 8.5)
+    figure.set_size_inches(WIDTH, height + 0.7)
+    axes = figure.subplots()
+    if reference is not None:
+        axes.axvline(reference, color=GREY, linewidth=0.8)
+    size = 5 if len(names) <= 50 else 3
+    axes.hlines(rows, lower, upper, colors=np.where(marked, RED, BLUE).tolist(), linewidth=size / 4)
+    for chosen, marker, colour in ((~marked, "o", BLUE), (marked, "D", RED)):
+        axes.plot(centre[chosen], rows[chosen], marker, color=colour, markersize=size)
+    for row in rows[~np.isfinite(centre)] if len(names) <= 90 else ():
+        axes.text(
+            0.01, row, "unavailable", transform=axes.get_yaxis_transform(), va="center", color=GREY, size=7
+        )
+    label_ticks(axes.yaxis, names, height)
+    axes.set(xlabel=xlabel, ylim=(max(len(names), 1) - 0.4, -0.6))
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    return axes
+
+
+def heat_map(
+    figure: "Figure", matrix: pd.DataFrame, *, label: str, limit: float | None = None, spec: str = ".2f"
+) -> "Axes":
+    """Size `figure` and draw a matrix, labelled by its index and columns. Missing cells are hatched.
+
+    With `limit`, colours run from blue at -limit to red at +limit; without, from white at 0 to blue.
+    Where cells are large enough, each shows its value in the format `spec`. Cell (i, j) is at x=j, y=i.
+    """
+    values = matrix.to_numpy(float, na_value=np.nan)
+    rows, columns = values.shape
+    width, height = min(0.9 * max(columns, 3), WIDTH - 1.9), min(0.4 * max(rows, 4), 6.2 if rows < 70 else 8)
+    figure.set_size_inches(width + 1.9, height + 0.9)
+    axes = figure.subplots()
+    axes.patch.set(hatch="//////", edgecolor="#a9b2bb", linewidth=0)
+    low, high = (-limit, limit) if limit else (0, np.max(values, initial=0, where=np.isfinite(values)) or 1)
+    colours = "RdBu_r" if limit else "Blues"
+    image = axes.imshow(values, cmap=colours, vmin=low, vmax=high, aspect="auto", interpolation="none")
+    figure.colorbar(image, label=label, shrink=min(1, 3 / height), aspect=18).outline.set_visible(False)
+    if width / max(columns, 1) >= 0.4 and height / max(rows, 1) >= 0.16:
+        for row, column in np.argwhere(np.isfinite(values)):
+            value = values[row, column]
+            colour = "white" if abs(value) > 0.6 * high else INK
+            text = format(value, spec).replace("-", "−")
+            axes.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
+    label_ticks(axes.xaxis, matrix.columns, width)
+    label_ticks(axes.yaxis, matrix.index, height)
+    axes.spines[:].set_visible(False)
+    return axes
+
+
+def scatter(axes: "Axes", x: ArrayLike, y: ArrayLike, color: str = BLUE, **options: Any) -> None:
+    """Draw points. Many points become fainter, smaller and one bitmap, which keeps a page small."""
+    dense = np.size(x) > 600
+    look = {"markersize": 2.5 if dense else 4.5, "alpha": 0.3 if dense else 0.75, "marker": "o"} | options
+    axes.plot(x, y, linestyle="", color=color, markeredgewidth=0, rasterized=dense, **look)
