@@ -20,11 +20,11 @@ FILE_ROW = "file row"
 
 _NOTES, _ORIGIN = "mfrm_report.notes", "mfrm_report.origin"
 # How R, pandas, SPSS, databases and spreadsheets write "no number".
-_BLANKS = ["", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"]
+BLANK_WORDS = ["", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"]
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _MONTH = "(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}"
 DATE = re.compile(
-    rf"\d{{4}}-\d\d-\d\d([ T][\d:.]+)?|\d\d?([/.])\d\d?\2\d\d(\d\d)?|\d\d?[-. ]+{_MONTH}([- ]\d+)?|{_MONTH}-\d\d",
+    rf"\d{{4}}-\d\d-\d\d([ T][\d:.]+)?|\d\d?[/.]\d\d?[/.]\d\d(\d\d)?|\d\d?[-. ]+{_MONTH}([- ]\d+)?|{_MONTH}-\d\d",
     re.IGNORECASE,
 )
 
@@ -131,7 +131,7 @@ def _typed_numbers(text: pa.Array, codes: np.ndarray, data: pd.DataFrame, column
         mark = "," if point else "."
         cells = cells.mask(grouped[mark], cells.str.replace(mark, ""))
     cells = cells.str.replace(",", ".").replace({"true": "1", "false": "0"})
-    cells = cells.where(cells.str.match(_NUMBER), "inf").mask(cells.isin(_BLANKS), "nan")
+    cells = cells.where(cells.str.match(_NUMBER), "inf").mask(cells.isin(BLANK_WORDS), "nan")
     return pa.table({"cells": cells})["cells"].cast(pa.float64()).to_numpy()
 
 

@@ -5,7 +5,8 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -51,19 +52,41 @@ def read_table(
     """
     file = existing_file(path)
     wanted = {header_key(name) for name in columns}
-    with file.open("rb") as stream:
-        start = stream.read(4)
+    start = _signature(file)
     if sheet is not None and start not in _WORKBOOKS:
         raise InputError(f"{file.name} is not a workbook, so it has no sheet {sheet!r}. Leave the sheet out.")
-    try:
+    with _readable(file):
         if start in _WORKBOOKS:
-            grid = _workbook(file, wanted, sheet)
+            grid = _sheet(file, wanted, sheet)
+            grid = grid.iloc[_header_row(grid.head(_TOP_ROWS).to_numpy().tolist(), wanted)[0] :]
         elif start == b"PAR1":
             grid = _typed(pd.read_parquet(file))
         elif start in (b"$FL2", b"$FL3"):
             grid = _typed(_spss(file))
         else:
             grid = _delimited(read_text(file, encoding), wanted, file.name)
+    return _below_header(grid, wanted, file.name)
+
+
+def read_lines(file: Path, encoding: str | None = None) -> list[str]:
+    """The lines of a text file, or the rows of a workbook with commas between their cells."""
+    if _signature(file) not in _WORKBOOKS:
+        return read_text(file, encoding).split("\n")
+    with _readable(file):
+        grid = _sheet(file, set(), 1)
+    rows = grid.reindex(range(1, max(grid.index, default=0) + 1), fill_value="").to_numpy()
+    return [",".join(row) for row in rows]
+
+
+def _signature(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(4)
+
+
+@contextmanager
+def _readable(file: Path) -> Iterator[None]:
+    try:
+        yield
     except (MfrmReportError, MemoryError, PermissionError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
@@ -71,7 +94,6 @@ def read_table(
             f"{file.name} cannot be read ({str(error).strip()}). "
             "If it opens in its own program, save it again as CSV or xlsx, without a password."
         ) from error
-    return _below_header(grid, wanted, file.name)
 
 
 def _header_row(rows: Sequence[Sequence[str]], wanted: set[str]) -> tuple[int, int]:
@@ -172,7 +194,7 @@ def _too_long(name: str, row: int, width: int, separator: str) -> InputError:
     )
 
 
-def _workbook(file: Path, wanted: set[str], sheet: str | int | None) -> pd.DataFrame:
+def _sheet(file: Path, wanted: set[str], sheet: str | int | None) -> pd.DataFrame:
     """The rows of the chosen sheet, or of the one sheet that has the wanted columns."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -210,8 +232,7 @@ def _workbook(file: Path, wanted: set[str], sheet: str | int | None) -> pd.DataF
     for (first, column), (last, _) in page.merged_cell_ranges or ():
         if 0 <= first - top_row < len(cells) and 0 <= column - left < cells.shape[1]:
             cells[first - top_row : last - top_row + 1, column - left] = cells[first - top_row, column - left]
-    grid = _text(pd.DataFrame(cells, index=grid.index + top_row + 1, dtype=object))
-    return grid.iloc[_header_row(grid.head(_TOP_ROWS).to_numpy().tolist(), wanted)[0] :]
+    return _text(pd.DataFrame(cells, index=grid.index + top_row + 1, dtype=object))
 
 
 def _spss(file: Path) -> pd.DataFrame:
