@@ -23,7 +23,11 @@ def timed(job, repeats=1):
 
 
 def show_time(label, seconds, yardstick, target=None):
-    verdict = "" if target is None else f"  target {target:g} Y: {'met' if seconds / yardstick <= target else 'MISSED'}"
+    verdict = (
+        ""
+        if target is None
+        else f"  target {target:g} Y: {'met' if seconds / yardstick <= target else 'MISSED'}"
+    )
     print(f"{label:<58}{seconds:9.3f} s {seconds / yardstick:9.2f} Y{verdict}", flush=True)
 
 

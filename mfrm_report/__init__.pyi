@@ -22,6 +22,7 @@ from .linking.models import compare_mfrm as compare_mfrm
 from .linking.scoring import score_persons as score_persons
 from .ratings.example import example_ratings as example_ratings
 from .ratings.fit import fit_mfrm as fit_mfrm
+from .ratings.from_facets import fit_facets as fit_facets
 from .reading.events import read_events as read_events
 from .reading.facets import read_facets as read_facets
 from .reading.ratings import read_ratings as read_ratings

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..report.model import Plot
 
 # These say how to run an analysis, and never change its answer.
-_RUN_OPTIONS = frozenset({"n_jobs", "checkpoint", "client", "scheduler", "progress", "verbose"})
+RUN_OPTIONS = frozenset({"n_jobs", "checkpoint", "client", "scheduler", "progress", "verbose"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def analysis(function: Callable[P, R]) -> Callable[P, R]:
         if "seed" in signature.parameters and given.arguments.get("seed") is None:
             given.arguments["seed"] = secrets.randbits(32)
         result = function(*given.args, **given.kwargs)
-        kept = {name: _snapshot(value) for name, value in given.arguments.items() if name not in _RUN_OPTIONS}
+        kept = {name: _snapshot(value) for name, value in given.arguments.items() if name not in RUN_OPTIONS}
         warn(result.notes)
         return replace(result, call=Call(function.__name__, kept))
 

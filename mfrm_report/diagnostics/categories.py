@@ -1,0 +1,97 @@
+"""How each category was used, and whether each scale meets Linacre's (2002) guidelines."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import listing
+from ..ratings.result import MfrmFit
+from .residuals import Residuals, ratio
+
+
+def category_table(fit: MfrmFit, residuals: Residuals) -> pd.DataFrame:
+    """One row for each category of each scale. Count has every rating, and the rest those that were kept."""
+    kept = residuals.weight > 0
+    ratings, eta, expected = fit.ratings.take(kept), residuals.eta[kept], residuals.expected[kept]
+    scale, shape = ratings.scale, (ratings.n_scales, ratings.n_categories)
+    chances = fit.estimate.parameters.scales.probabilities(eta, scale)
+    precision, likeliest = ratio(1.0, residuals.variance[kept]), np.rint(expected).astype(np.int64)
+
+    def observed(values: np.ndarray | float, category: np.ndarray = ratings.category) -> np.ndarray:
+        return np.bincount(scale * shape[1] + category, ratings.weight * values, shape[0] * shape[1]).reshape(
+            shape
+        )
+
+    modelled = np.zeros((3, *shape))
+    for k in range(shape[1]):
+        for row, values in enumerate((1.0, eta, (k - expected) ** 2 * precision)):
+            modelled[row, :, k] = np.bincount(scale, ratings.weight * chances[:, k] * values, shape[0])
+    counts, hits = fit.ratings.category_counts(), observed(likeliest == ratings.category)
+    columns = {
+        "Count": counts,
+        "Share": counts / counts.sum(axis=1, keepdims=True),
+        "AverageMeasure": ratio(observed(eta), observed(1.0)),
+        "ExpectedMeasure": ratio(modelled[1], modelled[0]),
+        "Outfit": ratio(observed((ratings.category - expected) ** 2 * precision), modelled[2]),
+        "MeasureImpliesCategory": ratio(hits, observed(1.0, likeliest)),
+        "CategoryImpliesMeasure": ratio(hits, observed(1.0)),
+    }
+    owners = fit.labels(fit.step_facet) if fit.step_facet else [""]
+    table = pd.DataFrame(
+        {"StepLevel": np.repeat(owners, shape[1]), "Category": np.tile(fit.categories, shape[0])}
+    )
+    table = table.assign(**{name: values.ravel() for name, values in columns.items()})
+    steps = fit.steps.set_index(["StepLevel", "To"])[["Threshold", "SE"]]
+    table = table.join(steps, on=["StepLevel", "Category"])
+    span = (
+        fit.steps.groupby("StepLevel")
+        .agg(low=("From", "min"), high=("To", "max"))
+        .reindex(table["StepLevel"])
+    )
+    return table[table["Category"].between(span["low"].to_numpy(), span["high"].to_numpy())].reset_index(
+        drop=True
+    )
+
+
+def guideline_table(categories: pd.DataFrame) -> pd.DataFrame:
+    """For each scale and guideline: whether it is Met, if that can be told, and the Categories that fail."""
+    rows = []
+    for owner, scale in categories.groupby("StepLevel", sort=False):
+        for code, guideline, essential, margin in _margins(scale):
+            failing = scale["Category"].to_numpy()[margin < 0]
+            met = pd.NA if np.isnan(margin).all() else not len(failing)
+            rows.append((owner, code, guideline, essential, met, listing(f"{score:g}" for score in failing)))
+    columns = ["StepLevel", "Code", "Guideline", "Essential", "Met", "Categories"]
+    return pd.DataFrame(rows, columns=columns).astype({"Met": "boolean"})
+
+
+def _margins(scale: pd.DataFrame) -> Iterator[tuple[str, str, bool, np.ndarray]]:
+    """Each guideline, whether measurement depends on it, and a value by category that is negative on failure."""
+    count, average, threshold = (scale[name].to_numpy() for name in ("Count", "AverageMeasure", "Threshold"))
+    peak_before, peak_after = np.maximum.accumulate(count), np.maximum.accumulate(count[::-1])[::-1]
+    valley = np.minimum(peak_before, peak_after)
+    # The width of the range in which a category is the likeliest.
+    advance = np.diff(threshold, append=np.nan)
+    # What a sum of independent right-or-wrong items would have: 1.4 logits for three categories.
+    steps, k = len(count) - 1, np.arange(len(count))
+    binomial = np.log(ratio((k + 1.0) * (steps - k + 1), k * (steps - k)))
+    coherence = np.fmin(scale["MeasureImpliesCategory"], scale["CategoryImpliesMeasure"]).to_numpy()
+    yield "counts", "At least 10 ratings in each category", True, count - 10
+    yield (
+        "regular",
+        "No category is used much less than those on both sides",
+        False,
+        count - valley + 2 * np.sqrt(valley),
+    )
+    yield (
+        "averages",
+        "Average measures rise with the category",
+        True,
+        average - pd.Series(average).ffill().shift().to_numpy(),
+    )
+    yield "outfit", "Category outfit is below 2", True, 2 - scale["Outfit"].to_numpy()
+    yield "ordered", "Thresholds rise with the category", False, advance
+    yield "coherent", "Ratings and measures imply each other at least 40% of the time", False, coherence - 0.4
+    yield "wide_enough", "Thresholds are far enough apart for this many categories", False, advance - binomial
+    yield "narrow_enough", "Thresholds are less than 5 logits apart", False, 5 - advance

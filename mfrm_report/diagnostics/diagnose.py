@@ -1,0 +1,140 @@
+"""`diagnose_mfrm`: how well a fit describes its ratings."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError
+from ..core.results import Result, analysis
+from ..ratings.result import MfrmFit, require_fit
+from .agreement import agreement_tables
+from .categories import category_table, guideline_table
+from .elements import element_table
+from .residuals import Residuals
+from .separation import separation_table
+
+_RATER_WORDS = (
+    "rater|judge|review|marker|examiner|grader|assessor|annotator|scorer|reader|evaluator|teacher|llm|model"
+)
+_RUBRIC_WORDS = "criteri|item|task|trait|domain|prompt|question|dimension|aspect|occasion|topic"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MfrmDiagnostics(Result):
+    """Residuals, fit and reliability. Scores are in the user's units, and measures in logits.
+
+    Attributes
+    ----------
+    fit : MfrmFit
+    rater_facet : str
+        The facet that is read as the raters.
+    observations : DataFrame
+        The ids, Score, Expected, Variance, Residual and StdResidual of each row of `fit.data`. They are
+        missing for the ratings of extreme elements.
+    elements : DataFrame
+        Each level and then each person, whose Facet is the person column's name: N, ObservedAverage,
+        FairAverage with FairLower and FairUpper (95%), Measure, SE, ModelSE, Infit, Outfit, their ZSTD,
+        PointMeasure, Displacement and Extreme.
+    separation : DataFrame
+        For persons and each facet: Separation, Strata and Reliability, their Population forms, and the fixed
+        ChiSquare. CentredChiSquare and CentredP allow for MML's centred SEs, and are the test to report.
+    categories, guidelines : DataFrame
+        The use of each category, and each scale against Linacre's guidelines.
+    agreement, rater_agreement : DataFrame
+        Opportunities, Exact, Adjacent and ExpectedExact pairs with their rates: for the panel, and by rater.
+    unexpected : DataFrame
+        The observations whose standardized residual reaches `unexpected_from`, the largest first.
+    variance_explained : float
+        The share of the scores' variance that the measures account for.
+    """
+
+    fit: MfrmFit
+    rater_facet: str
+    observations: pd.DataFrame
+    elements: pd.DataFrame
+    separation: pd.DataFrame
+    categories: pd.DataFrame
+    guidelines: pd.DataFrame
+    agreement: pd.DataFrame
+    rater_agreement: pd.DataFrame
+    unexpected: pd.DataFrame
+    unexpected_from: float
+    variance_explained: float
+
+    def of(self, column: str) -> pd.DataFrame:
+        """The rows of `elements` for one facet, or for the person column, in the order of their codes."""
+        column = column if column == self.fit.person else self.fit.facet(column)
+        return self.elements[self.elements["Facet"] == column].reset_index(drop=True)
+
+
+@analysis
+def diagnose_mfrm(
+    fit: MfrmFit, *, rater_facet: str | None = None, unexpected_from: float = 3.0
+) -> MfrmDiagnostics:
+    """Compute residuals, fit statistics, fair averages, reliability, agreement and category use.
+
+    Parameters
+    ----------
+    fit : MfrmFit
+    rater_facet : str, optional
+        Which facet holds the raters. The default goes by its name ("Rater", "Judge", ...), and otherwise
+        takes the first facet that is not named like a task or a criterion.
+    unexpected_from : float
+        The size of standardized residual from which a rating is listed as unexpected.
+
+    Returns
+    -------
+    MfrmDiagnostics
+    """
+    fit = require_fit(fit)
+    rater_facet = likely_rater_facet(fit) if rater_facet is None else fit.facet(rater_facet, "rater_facet")
+    if not isinstance(unexpected_from, int | float) or not unexpected_from > 0:
+        raise InputError(f"unexpected_from must be a positive number, such as 3, not {unexpected_from!r}.")
+    residuals = Residuals.of(fit.ratings, fit.estimate)
+    values = {
+        "Score": fit.data[fit.score],
+        "Expected": fit.to_scores(residuals.expected),
+        "Variance": residuals.variance * fit.spacing**2,
+        "Residual": residuals.raw * fit.spacing,
+        "StdResidual": residuals.standardized,
+    }
+    ids = [fit.person, *fit.facets]
+    for clash in values.keys() & set(ids):
+        raise InputError(f"The column {clash!r} has the name of a diagnostic. Rename it, and fit again.")
+    observations = fit.data[ids].assign(**values)
+    size = observations["StdResidual"].abs()
+    elements, categories = element_table(fit, residuals), category_table(fit, residuals)
+    agreement, rater_agreement = agreement_tables(fit, residuals, rater_facet)
+    return MfrmDiagnostics(
+        fit=fit,
+        rater_facet=rater_facet,
+        observations=observations,
+        elements=elements,
+        separation=separation_table(fit, elements),
+        categories=categories,
+        guidelines=guideline_table(categories),
+        agreement=agreement,
+        rater_agreement=rater_agreement,
+        unexpected=observations.loc[
+            size[size >= unexpected_from].sort_values(ascending=False, kind="stable").index
+        ],
+        unexpected_from=float(unexpected_from),
+        variance_explained=_variance_explained(fit, residuals),
+    )
+
+
+def likely_rater_facet(fit: MfrmFit) -> str:
+    """The facet that most likely holds the raters, going by its name."""
+
+    def unlikeness(facet: str) -> tuple[bool, bool]:
+        return not re.search(_RATER_WORDS, str(facet), re.I), bool(re.search(_RUBRIC_WORDS, str(facet), re.I))
+
+    return min(fit.facets, key=unlikeness)
+
+
+def _variance_explained(fit: MfrmFit, residuals: Residuals) -> float:
+    scores, weight = fit.ratings.category, residuals.weight
+    total = np.sum(weight * (scores - np.average(scores, weights=weight)) ** 2)
+    return float(1 - np.nansum(weight * residuals.raw**2) / total)

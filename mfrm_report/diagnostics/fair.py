@@ -1,0 +1,45 @@
+"""Fair averages: the rating an element would give or get if all else were average."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..ratings.model import combinations
+from ..ratings.result import MfrmFit
+
+Z_95 = float(ndtri(0.975))
+
+
+def typical_measures(fit: MfrmFit) -> dict[str, float]:
+    """What the persons and each facet add to the linear predictor at their non-extreme means."""
+    parameters, informative = fit.estimate.parameters, fit.estimate.informative
+    typical = {fit.person: float(np.nanmean(parameters.theta[~informative.extreme_persons]))}
+    for index, facet in enumerate(fit.facets):
+        span = fit.ratings.span(index)
+        typical[facet] = -float(np.nanmean(parameters.measures[span][~informative.extreme_levels[span]]))
+    return typical
+
+
+def fair_averages(
+    fit: MfrmFit, column: str, measure: np.ndarray, error: np.ndarray, element: np.ndarray, scale: np.ndarray
+) -> dict[str, np.ndarray]:
+    """FairAverage and its 95% interval, in score units, for elements of `column` with these reported measures.
+
+    `element` and `scale` have an entry for each rating, and say which scales each element met.
+    """
+    others = sum(value for name, value in typical_measures(fit).items() if name != column)
+    met = combinations(element, scale)[1]
+    element, scale = element[met], scale[met]
+    count = np.bincount(element, minlength=len(measure))
+
+    def average(shift: np.ndarray | float) -> np.ndarray:
+        eta = (others + fit.direction(column) * measure + shift)[element]
+        expected = fit.estimate.parameters.scales.moments(eta, scale)[0]
+        return fit.to_scores(
+            np.bincount(element, expected, len(measure)) / np.where(count > 0, count, np.nan)
+        )
+
+    return {
+        "FairAverage": average(0.0),
+        "FairLower": average(-Z_95 * error),
+        "FairUpper": average(Z_95 * error),
+    }

@@ -1,0 +1,126 @@
+"""From a table of ratings to arrays, counting every row that is left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..core import limits
+from ..core.errors import InputError, listing
+from ..core.notes import PERSON, Note, counted
+from ..reading.columns import find_column, locate, numbers, reading_notes
+from ..reading.labels import code_labels
+from .model import combinations
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """The usable rows of a table. `codes` and `labels` have an entry for the person column and each facet.
+
+    `data` holds those rows with tidy labels and numeric scores, and `rows` their places in the table.
+    """
+
+    data: pd.DataFrame
+    rows: np.ndarray
+    person: str
+    facets: tuple[str, ...]
+    score: str
+    codes: dict[str, np.ndarray]
+    labels: dict[str, np.ndarray]
+    scores: np.ndarray
+    weights: np.ndarray
+    notes: tuple[Note, ...]
+
+
+def names(given: str | Sequence[str] | None) -> list[str]:
+    """One name, several or none, as a list."""
+    return [] if given is None else [given] if isinstance(given, str) else list(given)
+
+
+def code_table(
+    data: pd.DataFrame, person: str, facets: str | Sequence[str], score: str, weight: str | None
+) -> Coded:
+    """Find the columns, number the labels, and leave out rows that hold no rating."""
+    person, score = find_column(data, person, "person"), find_column(data, score, "score")
+    facets = [find_column(data, facet, "facet") for facet in names(facets)]
+    weight = None if weight is None else find_column(data, weight, "weight")
+    chosen = [person, *facets, score, *names(weight)]
+    if twice := sorted({repr(name) for name in chosen if chosen.count(name) > 1}):
+        raise InputError(f"Column {listing(twice)} is named twice. Give each column one role.")
+    if not facets:
+        raise InputError("There is no facet. Name at least one column besides the person, such as the rater.")
+    limits.check_limit(
+        "ratings", len(data), limits.RATINGS, "Fit a sample, and score the rest with score_persons."
+    )
+    limits.check_limit("facets", len(facets), limits.FACETS, "Name only the columns that can move a score.")
+
+    notes = list(reading_notes(data))
+    scores, weights = numbers(data, score), _weights(data, weight)
+    unusable = {"has no score": np.isnan(scores), "has a weight of zero": weights == 0}
+    codes, labels = {}, {}
+    for column in (person, *facets):
+        codes[column], labels[column], merged = code_labels(
+            data[column], PERSON if column == person else column
+        )
+        notes += [note for note in merged if note not in notes]
+        unusable[f"has no {column}"] = codes[column] < 0
+    usable = np.ones(len(data), bool)
+    for reason, mask in unusable.items():
+        if (dropped := usable & mask).any():
+            notes.append(_dropped(data, dropped, reason))
+            usable &= ~mask
+    if not usable.any():
+        raise InputError(f"There are no ratings: no row has a score in {score!r}, a person and every facet.")
+
+    rows = np.flatnonzero(usable)
+    table = (data if usable.all() else data.iloc[rows]).reset_index(drop=True)
+    table.attrs = {}
+    for column in codes:
+        present = np.bincount(codes[column][rows], minlength=len(labels[column])) > 0
+        codes[column], labels[column] = (np.cumsum(present) - 1)[codes[column][rows]], labels[column][present]
+        table[column] = pd.array(labels[column], dtype="str").take(codes[column])
+    scores = scores[rows]
+    table[score] = (
+        scores.astype(np.int64)
+        if (scores == np.rint(scores)).all() and np.abs(scores).max() < 1e15
+        else scores
+    )
+    if repeats := len(rows) - len(combinations(*codes.values())[1]):
+        notes.append(_repeated(repeats, [person, *facets]))
+    return Coded(
+        table, rows, person, tuple(facets), score, codes, labels, scores, weights[rows], tuple(notes)
+    )
+
+
+def _weights(data: pd.DataFrame, column: str | None) -> np.ndarray:
+    if column is None:
+        return np.ones(len(data))
+    weights = numbers(data, column)
+    for position in np.flatnonzero(~(weights >= 0))[:1]:
+        value = "blank" if np.isnan(weights[position]) else f"{weights[position]:g}"
+        raise InputError(
+            f"The weight in {locate(data, position, column)} is {value}. Give every row a weight of 0 or more."
+        )
+    return weights
+
+
+def _dropped(data: pd.DataFrame, dropped: np.ndarray, reason: str) -> Note:
+    count, blank_score = int(dropped.sum()), reason == "has no score"
+    first = int(dropped.argmax()) + 1
+    return Note(
+        "blank_scores" if blank_score else "rows_dropped",
+        "info" if blank_score or "zero" in reason else "warning",
+        f"{counted(count, 'row')} of {len(data):,} {'was' if count == 1 else 'were'} left out because "
+        f"{'it' if count == 1 else 'each'} {reason}. The first is row {first:,} of the table.",
+    )
+
+
+def _repeated(count: int, columns: list[str]) -> Note:
+    return Note(
+        "repeated_ratings",
+        "info",
+        f"{counted(count, 'rating')} {'has' if count == 1 else 'have'} the same {listing(columns, 21)} as an earlier "
+        "one. All count as separate ratings. If they are copies, remove them; if they are from different "
+        "occasions, add the occasion as a facet.",
+    )

@@ -1,0 +1,274 @@
+"""`fit_mfrm`: from a table of ratings to a fitted many-facet model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, choose, listing, whole_number
+from ..core.notes import Note
+from ..core.progress import progress_bar
+from ..core.results import analysis
+from ..reading.columns import locate
+from . import tables
+from .anchoring import anchored_scores, anchored_steps, origins
+from .coding import Coded, code_table, names
+from .estimation import MAXIT, estimate, screen
+from .identification import identify
+from .model import Model, Origin, Ratings
+from .notes import convergence_notes, design_notes, estimate_notes
+from .population import person_table, regressors
+from .result import MfrmFit
+from .scores import Bound, categorize, declared_bound
+
+
+@analysis
+def fit_mfrm(
+    data: pd.DataFrame,
+    person: str = "Person",
+    facets: str | Sequence[str] = (),
+    score: str = "Score",
+    model: str = "RSM",
+    method: str = "MML",
+    *,
+    step_facet: str | None = None,
+    slope_facet: str | None = None,
+    weight: str | None = None,
+    rating_min: Bound = None,
+    rating_max: Bound = None,
+    anchors: pd.DataFrame | None = None,
+    group_anchors: pd.DataFrame | None = None,
+    step_anchors: pd.DataFrame | None = None,
+    dummy_facets: str | Sequence[str] | None = None,
+    positive_facets: str | Sequence[str] | None = None,
+    negative_persons: bool = False,
+    noncenter_facet: str | Sequence[str] | None = None,
+    population_formula: str | None = None,
+    person_data: pd.DataFrame | None = None,
+    population: tuple[float, float] | None = None,
+    quad_points: int | None = None,
+    maxit: int = MAXIT,
+) -> MfrmFit:
+    """Fit a many-facet Rasch model.
+
+    Parameters
+    ----------
+    data : DataFrame
+        One row for each rating.
+    person, facets, score : str, list of str, str
+        The columns for who was rated, for whatever else moves a score (rater, task, criterion), and the score.
+    model : {"RSM", "PCM", "GPCM"}
+        One set of thresholds; a set for each level of `step_facet`; or a set and a slope for each.
+    method : {"MML", "JML"}
+        Marginal maximum likelihood with a normal population, or uncorrected joint maximum likelihood.
+    step_facet, slope_facet : str, optional
+        The facet that owns thresholds and slopes, one and the same. The default is "Criterion", or the
+        only facet.
+    weight : str, optional
+        A column of weights. A rating of weight 2 counts as two such ratings.
+    rating_min, rating_max : number, dict or list, optional
+        The ends of the scale, for all or for each step level. The default is the range of the scores.
+    anchors : DataFrame, optional
+        Facet, Level, Measure: measures to hold fixed. Persons can be anchored under JML.
+    group_anchors : DataFrame, optional
+        Facet, Level, Group, Measure: each group's mean is held at the mean of its Measure.
+    step_anchors : DataFrame, optional
+        Threshold, with Step or To (the upper score), and StepLevel under PCM. An earlier `fit.steps` will do.
+    dummy_facets : list of str, optional
+        Facets held at zero, kept for fit statistics and bias analysis.
+    positive_facets : list of str, optional
+        Facets in which a higher measure means higher scores.
+    negative_persons : bool
+        Report persons so that a higher measure means lower scores.
+    noncenter_facet : str or list of str, optional
+        What is left free while all else that has no anchor sums to zero. The default is the persons.
+    population_formula : str, optional
+        A regression for the persons' mean under MML, such as "~ Group + Age".
+    person_data : DataFrame, optional
+        The person column and the formula's columns. The default is to take them from `data`.
+    population : (mean, sd), optional
+        Hold the person distribution fixed under MML.
+    quad_points : int, optional
+        The least number of integration nodes. More are used wherever accuracy needs them.
+    maxit : int
+        The most Newton steps.
+
+    Returns
+    -------
+    MfrmFit
+
+    Raises
+    ------
+    InputError
+        For a column, value or argument that cannot be used.
+    DesignError
+        For confounded facets, and under JML for disconnected subsets.
+
+    Examples
+    --------
+    >>> fit = fit_mfrm(example_ratings(), "Person", ["Rater", "Criterion"], "Score")
+    >>> fit.measures
+    """
+    model, method = choose("model", model, ["RSM", "PCM", "GPCM"]), choose("method", method, ["MML", "JML"])
+    maxit = whole_number("maxit", maxit)
+    if quad_points is not None and whole_number("quad_points", quad_points) > 5000:
+        raise InputError("quad_points can be 5,000 at most. Leave it out, and it is chosen from the data.")
+    coded = code_table(data, person, facets, score, weight)
+    columns = [coded.person, *coded.facets]
+    dummies = [choose("dummy_facets", name, columns) for name in names(dummy_facets)]
+    positive = [choose("positive_facets", name, columns) for name in names(positive_facets)]
+    floating = [choose("noncenter_facet", name, columns) for name in names(noncenter_facet)]
+    signs = {facet: -1 if facet in positive else 1 for facet in coded.facets} | {
+        coded.person: -1 if negative_persons else 1
+    }
+    step_facet, step_notes = _step_facet(coded, model, step_facet, slope_facet)
+    step_labels = None if step_facet is None else coded.labels[step_facet]
+
+    least, most = (
+        declared_bound("rating_min", rating_min, step_labels),
+        declared_bound("rating_max", rating_max, step_labels),
+    )
+    scale = np.zeros(len(coded.rows), np.int64) if step_facet is None else coded.codes[step_facet]
+    category, categories = categorize(
+        coded.scores,
+        least[scale],
+        most[scale],
+        anchored_scores(step_anchors),
+        lambda mask: locate(data, coded.rows[mask.argmax()], coded.score),
+    )
+    declared = ~((categories < least[:, None] - 1e-8) | (categories > most[:, None] + 1e-8))
+    ratings = Ratings.from_codes(
+        coded.codes[coded.person],
+        [coded.codes[facet] for facet in coded.facets],
+        category,
+        coded.weights,
+        None if step_facet is None else coded.facets.index(step_facet),
+        len(categories),
+    )
+
+    floating = [coded.person] if noncenter_facet is None else floating
+    persons, levels, anchor_notes = origins(coded, signs, anchors, group_anchors, dummies, floating)
+    steps = anchored_steps(step_anchors, step_labels, categories, declared.argmax(axis=1))
+    specification = Model(method, levels, persons, model == "GPCM", steps, _own_scales(declared))
+    terms, covariates = ["Intercept"], None
+    if method == "JML" and (population_formula is not None or population is not None):
+        raise InputError(
+            "JML has no person distribution. Use method='MML' with population or population_formula."
+        )
+    if population_formula is not None:
+        source = coded.data if person_data is None else person_data
+        covariates = person_table(population_formula, source, coded.person, coded.labels[coded.person])
+        design_matrix = regressors(population_formula, covariates)
+        terms, specification = (
+            list(design_matrix.columns),
+            replace(specification, regressors=design_matrix.to_numpy(copy=True)),
+        )
+    elif person_data is not None:
+        raise InputError(
+            "person_data is used by population_formula alone. Give a formula, such as '~ Group'."
+        )
+    if method == "MML":
+        specification = _with_population(specification, population, signs[coded.person])
+
+    informative = screen(ratings, specification)
+    design = identify(ratings, specification, informative)
+    linking_notes = design_notes(coded, ratings, method, informative, design)
+    with progress_bar(f"Fitting {model} by {method}") as bar:
+        found = estimate(
+            ratings,
+            specification,
+            informative=informative,
+            maxit=maxit,
+            quad_points=quad_points,
+            tick=bar.update,
+        )
+    assert found.se is not None
+    measures, person_measures = tables.element_tables(
+        coded, signs, ratings, specification, design, found, found.se
+    )
+    fit = MfrmFit(
+        measures=measures,
+        persons=person_measures,
+        steps=tables.step_table(step_labels, categories, declared, found, found.se),
+        slopes=tables.slope_table(step_labels if model == "GPCM" else None, found, found.se),
+        population=tables.population_table(terms, signs[coded.person], found, found.se),
+        log_likelihood=found.log_likelihood,
+        converged=found.converged,
+        model=model,
+        method=method,
+        person=coded.person,
+        facets=coded.facets,
+        score=coded.score,
+        step_facet=step_facet,
+        dummy_facets=tuple(dummies),
+        positive_facets=tuple(facet for facet in positive if facet != coded.person),
+        negative_persons=bool(negative_persons),
+        categories=categories,
+        data=coded.data,
+        population_formula=population_formula,
+        person_data=covariates,
+        ratings=ratings,
+        specification=specification,
+        estimate=found,
+    )
+    notes = [
+        *convergence_notes(coded, fit),
+        *linking_notes,
+        *estimate_notes(coded, fit),
+        *coded.notes,
+        *anchor_notes,
+        *step_notes,
+    ]
+    return replace(fit, notes=tuple(notes))
+
+
+def _step_facet(
+    coded: Coded, model: str, step_facet: str | None, slope_facet: str | None
+) -> tuple[str | None, list[Note]]:
+    given = {choose("step_facet", name, coded.facets) for name in names(step_facet)}
+    given |= {choose("slope_facet", name, coded.facets) for name in names(slope_facet)}
+    if model == "RSM":
+        text = (
+            f"RSM has one set of thresholds, so {listing(given)} has none of its own. PCM would give it some."
+        )
+        return None, [Note("step_facet_unused", "warning", text)] if given else []
+    if len(given) > 1:
+        raise InputError("slope_facet must be the step_facet: a slope belongs to a set of thresholds.")
+    given = given or {
+        facet for facet in coded.facets if len(coded.facets) == 1 or str(facet).casefold() == "criterion"
+    }
+    if not given:
+        raise InputError(
+            f"{model} needs step_facet, the facet whose levels have their own thresholds: one of {listing(coded.facets, 21)}."
+        )
+    return given.pop(), []
+
+
+def _own_scales(declared: np.ndarray) -> np.ndarray:
+    """The scales whose declared range is not the one that most share."""
+    _, kind, counts = np.unique(declared, axis=0, return_inverse=True, return_counts=True)
+    return kind.ravel() != len(counts) - 1 - counts[::-1].argmax()
+
+
+def _with_population(specification: Model, population: tuple[float, float] | None, sign: int) -> Model:
+    """Under MML, what ties the persons down is their distribution."""
+    persons = specification.persons
+    if np.isfinite(persons.fixed).any() or len(np.unique(persons.group)) > 1:
+        raise InputError(
+            "MML does not estimate each person, so persons cannot be anchored. Use method='JML'."
+        )
+    mean, sd = float(persons.target.mean()) if persons.group[0] >= 0 else None, None
+    if population is not None:
+        if specification.regressors is not None:
+            raise InputError("population fixes the person distribution, so leave out population_formula.")
+        try:
+            mean, sd = (float(value) for value in population)
+        except (TypeError, ValueError):
+            mean = sd = np.nan
+        if not (abs(mean) <= 30 and 0.01 <= sd <= 30):
+            raise InputError(
+                f"population must be (mean, sd) in logits with sd from 0.01 to 30, not {population!r}."
+            )
+        mean *= sign
+    return replace(specification, persons=Origin.free(len(persons.group)), mean=mean, sd=sd)

@@ -1,0 +1,113 @@
+"""Whether the design determines the measures: confounded facets, and disconnected subsets.
+
+Both are directions in which elements can move while no rating's predictor changes. A random vector is
+projected onto those directions, which checks the rank of a design of any size.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from .extremes import Informative
+from .model import Model, Ratings, combinations
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    """What the design leaves open.
+
+    Attributes
+    ----------
+    confounded : array
+        Levels that can trade off against each other, or against the population's mean, whoever is rated.
+    with_population : bool
+        Whether the population's terms are part of that trade.
+    unlinked : array
+        Levels that can trade off against the measures of the persons they rated.
+    person_subset, level_subset : array
+        From 1, the largest first. It is 0 for an element that spans subsets or has no rating left.
+    """
+
+    confounded: np.ndarray
+    with_population: bool
+    unlinked: np.ndarray
+    person_subset: np.ndarray
+    level_subset: np.ndarray
+
+
+def identify(ratings: Ratings, model: Model, informative: Informative) -> Identification:
+    """Check the design of the ratings that are kept."""
+    left = ratings.take(informative.ratings)
+    n, n_levels, marginal = len(left.person), left.n_levels, model.method == "MML"
+    levels = _indicators(left.levels, n_levels)
+    persons = _indicators(left.person[:, None], left.n_persons)
+    level_group = model.levels.groups(informative.levels)[0]
+    person_group = model.persons.groups(informative.persons)[0]
+    if marginal and model.mean is not None:
+        person_group = np.where(informative.persons, 0, -1)
+
+    terms = np.ones((left.n_persons, 1)) if model.regressors is None else model.regressors.copy()
+    terms[:, 1:] = (terms[:, 1:] - terms[:, 1:].mean(axis=0)) / terms[:, 1:].std(axis=0)
+    free_terms = np.ones(terms.shape[1], bool)
+    free_terms[0] = (person_group < 0).all() and np.isnan(model.persons.fixed).all()
+    rows = (
+        combinations(np.zeros(n, np.int64), *left.levels.T)[1] if model.regressors is None else np.arange(n)
+    )
+    trade = _slack(
+        sparse.hstack([levels[rows], sparse.csr_array(terms[left.person[rows]])], format="csr"),
+        np.append(informative.levels, free_terms),
+        np.append(level_group, np.full(len(free_terms), -1)),
+    )
+    drift = _slack(
+        sparse.hstack([levels, persons], format="csr"),
+        np.append(informative.levels, informative.persons),
+        np.append(level_group, np.where(person_group < 0, -1, person_group + n_levels)),
+    )
+    person_subset = _subsets(drift[n_levels:], left.by_person(left.weight) > 0)
+    lowest, highest = np.full(n_levels, n + 1), np.zeros(n_levels, np.int64)
+    for column in left.levels.T:
+        np.minimum.at(lowest, column, person_subset[left.person])
+        np.maximum.at(highest, column, person_subset[left.person])
+    level_subset = np.where(lowest == highest, highest, 0)
+    return Identification(
+        trade[:n_levels] != 0,
+        bool(trade[n_levels:].any()),
+        drift[:n_levels] != 0,
+        person_subset,
+        level_subset,
+    )
+
+
+def _indicators(codes: np.ndarray, size: int) -> sparse.csr_array:
+    starts = np.arange(len(codes) + 1) * codes.shape[1]
+    return sparse.csr_array((np.ones(codes.size), codes.ravel(), starts), shape=(len(codes), size))
+
+
+def _slack(design: sparse.csr_array, free: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """A move of the `free` columns that changes no row and no group's sum. It is zero if none exists."""
+    gram, members = design.T @ design, np.flatnonzero(group >= 0)
+    sums = sparse.csr_array(
+        (np.ones(len(members)), (group[members], members)), shape=(group.max() + 1, len(free))
+    )
+    pull = 1 / np.maximum(sums.sum(axis=1), 1) * np.median(np.append(gram.diagonal()[members], 1))
+    spread, diagonal = sums.T, np.maximum(gram.diagonal(), 1.0)
+    times = LinearOperator(
+        gram.shape, lambda v: free * (gram @ v + spread @ (pull * (sums @ v))), dtype=float
+    )
+    scaling = LinearOperator(gram.shape, lambda v: v / diagonal, dtype=float)
+    probe = np.random.default_rng(0).normal(size=len(free)) * free
+    move = probe - cg(times, times @ probe, rtol=1e-13, M=scaling)[0]
+    return np.where(np.abs(move) > 1e-6, move, 0.0)
+
+
+def _subsets(move: np.ndarray, rated: np.ndarray) -> np.ndarray:
+    """Number the sets of persons that move together."""
+    order = np.flatnonzero(rated)[np.argsort(move[rated], kind="stable")]
+    found = np.cumsum(np.diff(move[order], prepend=move[order[:1]]) > 1e-6)
+    first = np.full(found.max() + 1, len(move))
+    np.minimum.at(first, found, order)
+    subset = np.zeros(len(move), np.int64)
+    subset[order] = 1 + np.argsort(np.lexsort((first, -np.bincount(found))))[found]
+    return subset

@@ -1,0 +1,149 @@
+"""Newton's method under linear constraints, and the variances that the information gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas, lapack, orth
+from scipy.sparse.linalg import LinearOperator, cg
+
+from .derivatives import Evaluation
+
+# Past this many parameters, conjugate gradients beat a Cholesky factor.
+_MOST_DIRECT = 1500
+_STEP_TOLERANCE = 1e-7
+
+
+class Curvature:
+    """An information matrix, dense or sparse, seen only in the directions that the constraints allow.
+
+    `barred` is an orthonormal basis of the other directions.
+    """
+
+    def __init__(self, information: np.ndarray, barred: np.ndarray) -> None:
+        self.barred, self.diagonal = barred, np.abs(information.diagonal()) + 1e-12
+        self.large = len(information) > _MOST_DIRECT
+        mostly_zero = self.large and np.count_nonzero(information) < information.size / 10
+        self.matrix: Any = sparse.csr_array(information) if mostly_zero else information
+
+    def project(self, vector: np.ndarray) -> np.ndarray:
+        return vector - self.barred @ (self.barred.T @ vector)
+
+    def solve(self, vector: np.ndarray, damping: float = 0.0) -> np.ndarray | None:
+        """The inverse times `vector`, or None unless the damped matrix is positive definite."""
+        vector = self.project(vector)
+        if not self.large:
+            factor = self._factor(damping)
+            return None if factor is None else lapack.dpotrs(factor, vector, lower=True)[0]
+        shape = self.matrix.shape
+        times = LinearOperator(shape, lambda v: self.project(self.matrix @ v + damping * self.diagonal * v))
+        scaling = LinearOperator(shape, lambda v: self.project(v / self.diagonal))
+        solution, failed = cg(times, vector, rtol=1e-8, atol=1e-13, maxiter=2 * len(vector), M=scaling)
+        return None if failed or solution @ vector < 0 else solution
+
+    def variances(self, contrasts: sparse.csr_array) -> np.ndarray:
+        """The variance of each row of `contrasts` times the parameters, or NaN where there is none."""
+        if self.large and contrasts.shape[0] <= 50:
+            solved = [(row, self.solve(row)) for row in contrasts.toarray()]
+            return np.array([np.nan if solution is None else row @ solution for row, solution in solved])
+        factor = self._factor(0.0)
+        if factor is None:
+            return np.full(contrasts.shape[0], np.nan)
+        root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T
+        blocks = (contrasts[first : first + 500] @ root for first in range(0, contrasts.shape[0], 500))
+        total = np.concatenate([np.zeros(0), *(np.einsum("ij,ij->i", block, block) for block in blocks)])
+        return np.maximum(total - ((contrasts @ self.barred) ** 2).sum(axis=1) / self.diagonal.mean(), 0)
+
+    def _factor(self, damping: float) -> np.ndarray | None:
+        """The Cholesky factor of the projected matrix, with the barred directions given a typical size."""
+        # In Fortran order LAPACK works in place, so one dense copy is all that is held.
+        dense = (
+            self.matrix.toarray(order="F") if sparse.issparse(self.matrix) else self.matrix.copy(order="F")
+        )
+        if damping:
+            dense[np.diag_indices_from(dense)] += damping * self.diagonal
+        if self.barred.size:
+            across = dense @ self.barred
+            within = self.barred.T @ across + self.diagonal.mean() * np.eye(self.barred.shape[1])
+            half = self.barred @ within / 2 - across
+            dense = blas.dsyr2k(1.0, self.barred, half, beta=1.0, c=dense, lower=True, overwrite_c=True)
+        before = dense.diagonal().copy()
+        factor, failed = lapack.dpotrf(dense, lower=True, overwrite_a=True)
+        return None if failed or (factor.diagonal() ** 2 < 1e-13 * before).any() else factor
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """Where the search ended. `runaway` is +1 or -1 for parameters that head for infinity.
+
+    `status` is "converged", "unbounded" (no single finite maximum) or "stopped" (out of iterations).
+    """
+
+    point: np.ndarray
+    value: float
+    theta: np.ndarray
+    theta_sd: np.ndarray
+    curvature: Curvature
+    status: str
+    iterations: int
+    runaway: np.ndarray
+
+
+def maximize(
+    evaluate: Callable[[np.ndarray], Evaluation],
+    start: np.ndarray,
+    constraints: tuple[np.ndarray, np.ndarray],
+    bounds: tuple[np.ndarray, np.ndarray],
+    maxit: int,
+) -> Maximum:
+    """Climb from `start` by Newton steps, damped where the surface is not concave."""
+    rows, totals = constraints
+    barred = orth(rows.T) if rows.size else np.zeros((len(start), 0))
+    point = start + np.linalg.lstsq(rows, totals - rows @ start)[0] if rows.size else start
+
+    def visit(point: np.ndarray) -> tuple[Evaluation, Curvature]:
+        found = evaluate(point)
+        return found._replace(information=np.zeros(0)), Curvature(found.information, barred)
+
+    here, curvature = visit(point)
+    status, runaway, reach, iteration = "stopped", np.zeros(len(point)), 2.0, 0
+    while np.isfinite(here.value):
+        step, damped = _ascent(curvature, here.gradient)
+        size, gain = np.abs(step).max(initial=0), step @ here.gradient / 2
+        if size < _STEP_TOLERANCE and not damped:
+            status = "converged"
+            break
+        past = np.sign(step) * ((point < bounds[0]) & (step < 0) | (point > bounds[1]) & (step > 0))
+        # On the way to infinity the steps stay long while the gain dies away.
+        if past.any() or (gain < 1e-8 and (damped or size > 0.05)):
+            status = "unbounded"
+            runaway = past if past.any() else np.sign(step) * (np.abs(step) > max(size / 3, 0.01))
+            break
+        if iteration == maxit:
+            break
+        iteration += 1
+        length = min(1.0, reach / size)
+        for _ in range(30):
+            there, bend = visit(point + length * step)
+            if there.value > here.value - 1e-10 * (1 + abs(here.value)):
+                break
+            length /= 2
+            reach = length * size / 2
+        else:
+            break
+        reach = max(reach, min(2 * length * size, 4.0 * iteration))
+        point, here, curvature = point + length * step, there, bend
+    return Maximum(point, here.value, here.theta, here.theta_sd, curvature, status, iteration, runaway)
+
+
+def _ascent(curvature: Curvature, gradient: np.ndarray) -> tuple[np.ndarray, bool]:
+    """An uphill step, and whether it needed damping."""
+    if len(gradient) == curvature.barred.shape[1]:
+        return np.zeros(len(gradient)), False
+    for damping in (0.0, *(1e-4 * 4.0 ** np.arange(16))):
+        step = curvature.solve(gradient, damping)
+        if step is not None:
+            return step, damping > 0
+    return curvature.project(gradient / curvature.diagonal), True

@@ -1,0 +1,105 @@
+"""The result of `fit_mfrm`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, choose
+from ..core.results import Result
+from .estimation import Estimate
+from .model import Model, Ratings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MfrmFit(Result):
+    """A fitted many-facet model. Measures are in logits.
+
+    Attributes
+    ----------
+    measures : DataFrame
+        Facet, Level, Measure, SE, N, Extreme, Anchored, Subset. Higher is more severe or harder, except in
+        `positive_facets`. Subset is 0 for a level that spans subsets or is in none.
+    persons : DataFrame
+        Person, Measure, SE, N, Extreme, Subset. Under MML these are the posterior mean and SD.
+    steps : DataFrame
+        StepLevel, Step, Threshold, SE, the scores From and To, and the Reason for a missing threshold or SE.
+    slopes : DataFrame
+        Level, Slope, SE. Empty unless the model is GPCM.
+    population : DataFrame
+        Term, Estimate, SE. Empty under JML.
+    log_likelihood : float
+    converged : bool
+        Whether a finite maximum was reached. If not, the first note says why.
+    notes : tuple of Note
+    model, method, person, facets, score, step_facet, dummy_facets, positive_facets, negative_persons
+        The settings, with columns spelt as the data has them.
+    categories : ndarray
+        The score of each category.
+    data : DataFrame
+        The ratings that were fitted, with all their columns.
+    population_formula : str or None
+    person_data : DataFrame or None
+        The formula's columns, in the order of `persons`.
+    ratings, specification, estimate
+        The same as arrays, in the order of `data`, `persons` and `measures`, for further analyses.
+    """
+
+    measures: pd.DataFrame
+    persons: pd.DataFrame
+    steps: pd.DataFrame
+    slopes: pd.DataFrame
+    population: pd.DataFrame
+    log_likelihood: float
+    converged: bool
+    model: str
+    method: str
+    person: str
+    facets: tuple[str, ...]
+    score: str
+    step_facet: str | None
+    dummy_facets: tuple[str, ...]
+    positive_facets: tuple[str, ...]
+    negative_persons: bool
+    categories: np.ndarray
+    data: pd.DataFrame
+    population_formula: str | None
+    person_data: pd.DataFrame | None
+    ratings: Ratings
+    specification: Model
+    estimate: Estimate
+
+    @property
+    def spacing(self) -> float:
+        """The distance between adjacent categories, in score units."""
+        return float((self.categories[-1] - self.categories[0]) / (len(self.categories) - 1))
+
+    def to_scores(self, category: np.ndarray) -> np.ndarray:
+        """Category numbers, whole or not, in score units."""
+        return self.categories[0] + self.spacing * category
+
+    def facet(self, name: str, argument: str = "facet") -> str:
+        """The fitted facet that `name` means, in any letter case."""
+        return choose(argument, name, self.facets)
+
+    def labels(self, column: str) -> np.ndarray:
+        """The labels of the persons or of one facet, in the order of their codes."""
+        if column == self.person:
+            return self.persons["Person"].to_numpy()
+        return self.measures["Level"].iloc[self.ratings.span(self.facets.index(column))].to_numpy()
+
+    def codes(self, column: str) -> np.ndarray:
+        """Each rating's person, or its level of one facet, counted from 0."""
+        return self.ratings.person if column == self.person else self.ratings.codes(self.facets.index(column))
+
+    def direction(self, column: str) -> int:
+        """+1 if a higher measure in this column means higher scores, and otherwise -1."""
+        raises_scores = not self.negative_persons if column == self.person else column in self.positive_facets
+        return 1 if raises_scores else -1
+
+
+def require_fit(fit: object, argument: str = "fit") -> MfrmFit:
+    """`fit`, if it is the result of `fit_mfrm`."""
+    if not isinstance(fit, MfrmFit):
+        raise InputError(f"{argument} must be the result of fit_mfrm, not a {type(fit).__name__}.")
+    return fit
