@@ -24,7 +24,8 @@ BLANK_WORDS = ["", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"]
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _MONTH = "(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}"
 DATE = re.compile(
-    rf"\d{{4}}-\d\d-\d\d([ T][\d:.]+)?|\d\d?[/.]\d\d?[/.]\d\d(\d\d)?|\d\d?[-. ]+{_MONTH}([- ]\d+)?|{_MONTH}-\d\d",
+    rf"\d{{4}}-\d\d-\d\d([ T][\d:.]+)?|\d\d?[/.]\d\d?[/.]\d\d(\d\d)?"
+    rf"|\d\d?[-. ]+{_MONTH}([- ]\d+)?|{_MONTH}-\d\d",
     re.IGNORECASE,
 )
 
@@ -124,8 +125,8 @@ def _typed_numbers(text: pa.Array, codes: np.ndarray, data: pd.DataFrame, column
         first = int(np.flatnonzero(unclear.to_numpy()[codes])[0])
         value = cells[codes[first]]
         raise InputError(
-            f"{value!r} in {locate(data, first, column)} could have a decimal comma or a thousands separator. "
-            "Save the column without thousands separators, and with a decimal point."
+            f"{value!r} in {locate(data, first, column)} could have a decimal comma or a thousands "
+            "separator. Save the column without thousands separators, and with a decimal point."
         )
     if point != comma:
         mark = "," if point else "."

@@ -10,9 +10,10 @@ import pandas as pd
 
 from ..core import limits
 from ..core.errors import InputError, choose, listing
-from ..core.notes import Note, counted, named
+from ..core.notes import Note
 from .columns import header_key, record_notes
 from .facets_data import leave_out, read_dvalues, read_observations, score_observations
+from .facets_scales import apply_scales
 from .facets_syntax import DEFAULT_ONLY, IGNORED, Line, Statement, read_statements, span
 from .facets_terms import Facet, Model, read_labels, read_model, read_scale
 from .text import existing_file
@@ -100,9 +101,10 @@ def read_facets(
         Fit it with `fit_facets`.
     """
     file = existing_file(path)
-    keywords = _Keywords(read_statements(file, encoding), file.name)
+    notes: list[Note] = []
+    keywords = _Keywords(read_statements(file, encoding, notes), file.name)
     entered, facets, models = _declarations(keywords)
-    notes = _ignored(keywords, facets, models)
+    notes += _ignored(keywords, facets, models)
     rows, elements = _ratings(keywords, entered, facets, models, notes)
 
     highest = max(*entered, *facets)
@@ -122,10 +124,11 @@ def read_facets(
     rated = max(names, key=likeness) if person is None else _named_facet(person, names)
     if rated in own or facets[rated].flag == "D":
         raise InputError(
-            f"{names[rated]} cannot be the persons, as it is a dummy or has a # in Models=. Name another facet as person."
+            f"{names[rated]} cannot be the persons, as it is a dummy or has a # in Models=. "
+            "Name another facet as person."
         )
     if person is None:
-        text = f"The facet {names[rated]} is reported as the persons. If another was rated, name it with --person."
+        text = f"The persons are the facet {names[rated]}. If another was rated, name it with --person."
         notes.append(Note("facets_person", "info", text))
 
     data = pd.DataFrame({name: rows[number].map(elements[number]["Level"]) for number, name in names.items()})
@@ -144,11 +147,12 @@ def read_facets(
     }
     if (rows["weight"] != 1).any():
         data["Weight"], settings["weight"] = rows["weight"], "Weight"
-    _apply_scales(data, settings, rows["model"], models, names, notes)
+    apply_scales(data, settings, rows["model"], models, names, notes)
     bias = _bias(models, names, notes)
     data = data.reset_index(drop=True)
+    notes = list(dict.fromkeys(notes))
     record_notes(data, notes)
-    title = keywords.value("Title").strip('"') or "Many-facet Rasch analysis"
+    title = keywords.value("Title") or "Many-facet Rasch analysis"
     rater_facet = next((names[number] for number in raters if number != rated), None)
     return FacetsSpecification(title, data, settings, rater_facet, bias, tuple(notes))
 
@@ -172,7 +176,8 @@ def _declarations(keywords: _Keywords) -> tuple[list[int], dict[int, Facet], lis
     for number in set(present) - facets.keys():
         if keywords.entries("Labels") and any(number not in model.absent for model in models):
             raise keywords.all("Labels")[0].line.error(
-                f"facet {number} has no labels. End each facet's list with *, and open the next with `{number},Name`."
+                f"facet {number} has no labels. End each facet's list with *, "
+                f"and open the next with `{number},Name`."
             )
         facets[number] = Facet(f"Facet {number}")
     return entered, facets, models
@@ -191,7 +196,8 @@ def _ignored(keywords: _Keywords, facets: dict[int, Facet], models: list[Model])
                 "Give the anchors in logits" if statement.keyword == "Umean" else "Accept Facets' default"
             )
             raise statement.line.error(
-                f"this {statement.keyword}= changes the results and is not supported. {advice}, and delete the line."
+                f"this {statement.keyword}= changes the results and is not supported. "
+                f"{advice}, and delete the line."
             )
     ignored = {f"{s.keyword}=": None for s in keywords.statements if s.keyword in (*IGNORED, "Umean")}
     text = f"Ignored, as they only shape Facets' own output or iterations: {listing(ignored, len(IGNORED))}."
@@ -268,73 +274,11 @@ def _anchors(
     return {name: anchors.reset_index(drop=True) for name, anchors in found.items() if len(anchors)}
 
 
-def _apply_scales(
-    data: pd.DataFrame,
-    settings: dict[str, Any],
-    model_of: pd.Series,
-    models: list[Model],
-    names: dict[int, str],
-    notes: list[Note],
-) -> None:
-    """Give each set of thresholds a step level, and close up its unobserved categories unless told to keep them."""
-    kinds = {
-        number: (models[number].scale, models[number].own_thresholds) for number in sorted(model_of.unique())
-    }
-    distinct = list(dict.fromkeys(kinds.values()))
-    step_facet = None
-    if len(distinct) == 1 and len(distinct[0][1]) == 1:
-        step_facet = names[distinct[0][1][0]]
-    elif len(distinct) > 1 or distinct[0][1]:
-        # The sets of thresholds follow no one facet, so a dummy facet names them.
-        step_facet = "Scale"
-        data["Scale"] = ""
-        for number, (scale, own) in kinds.items():
-            label = pd.Series(f"{distinct.index((scale, own)) + 1}. {scale and scale.name}", data.index)
-            for facet in own:
-                label += ", " + data[names[facet]]
-            data["Scale"] = data["Scale"].mask(model_of == number, label)
-        settings["facets"].append("Scale")
-        settings["dummy_facets"].append("Scale")
-
-    scores, closed, anchors, ranges = data["Score"].to_numpy(copy=True), [], [], {}
-    levels = data[step_facet] if step_facet else pd.Series("", data.index)
-    for level, at in levels.groupby(levels).indices.items():
-        scale = models[model_of.iloc[at[0]]].scale
-        assert scale is not None
-        seen, ranks = np.unique(scores[at], return_inverse=True)
-        if not scale.keep and not scale.anchors and seen[-1] - seen[0] >= len(seen):
-            scores[at] = seen[0] + ranks
-            gaps = listing(np.setdiff1d(np.arange(seen[0], seen[-1]), seen))
-            closed.append(f"{gaps} for {named(step_facet, str(level))}" if step_facet else gaps)
-        reach = [scores[at].min(), scores[at].max(), *(scale.listed if scale.anchors else ())]
-        ranges[level] = low, _ = int(min(reach)), int(max(reach))
-        anchors += [
-            (level, category - low, value) for category, value in scale.anchors.items() if category > low
-        ]
-    data["Score"] = scores
-
-    lows, highs = ({level: ends[side] for level, ends in ranges.items()} for side in (0, 1))
-    shared = len(distinct) == 1 and not anchors
-    settings["rating_min"] = min(lows.values()) if shared or not step_facet else lows
-    settings["rating_max"] = max(highs.values()) if shared or not step_facet else highs
-    settings.update({"model": "PCM", "step_facet": step_facet} if step_facet else {"model": "RSM"})
-    if anchors:
-        settings["step_anchors"] = pd.DataFrame(anchors, columns=["StepLevel", "Step", "Threshold"])
-    if closed:
-        more = f"; and those of {counted(len(closed) - 6, 'more scale')}" if len(closed) > 6 else ""
-        text = (
-            f"Unobserved middle categories were closed up, as in Facets: {'; '.join(closed[:6])}{more}. The "
-            "scores above each gap move down, in this report's averages and agreement too. To keep the "
-            "spacing, add Keep to the Rating scale=."
-        )
-        notes.append(Note("categories_closed_up", "warning", text))
-
-
 def _bias(models: list[Model], names: dict[int, str], notes: list[Note]) -> tuple[tuple[str, str], ...]:
     asked = dict.fromkeys(
         tuple(names[number] for number in model.bias if number in names) for model in models
     )
     if others := [" by ".join(terms) for terms in asked if len(terms) not in (0, 2)]:
-        text = f"Bias is estimated for two facets at a time, so not for {listing(others)}. Mark two terms with B."
+        text = f"Bias is estimated for two facets at a time, so not for {listing(others)}. Mark two with B."
         notes.append(Note("bias_not_estimated", "warning", text))
     return tuple((terms[0], terms[1]) for terms in asked if len(terms) == 2)

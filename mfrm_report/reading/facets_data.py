@@ -64,8 +64,8 @@ def read_observations(
         cells = _cells(line, line.text[weighted.end() :].lstrip() if weighted else line.text)
         if len(cells) < len(in_data):
             raise line.error(
-                f"a line of data has {counted(len(in_data), 'element')} and then the scores, split by commas, "
-                "tabs or blanks."
+                f"a line of data has {counted(len(in_data), 'element')} and then the scores, split by "
+                "commas, tabs or blanks."
             )
         spans = [
             elements(f, cell) or _no_element(line, cell, facets[f])
@@ -85,7 +85,8 @@ def read_observations(
             )
         left_out += len(spans[at]) - len(scores)
         row = [numbers[0] for numbers in spans]
-        for row[at], score in zip(spans[at], scores, strict=False):
+        for element, score in zip(spans[at], scores, strict=False):
+            row[at] = element
             rows.append((*row, score, weight, place))
         limits.check_limit("ratings", len(rows), limits.RATINGS, "Split the data.")
     return pd.DataFrame(rows, columns=[*order, "typed", "weight", "line"]), left_out

@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from ..core.errors import InputError, nearest
+from ..core.notes import Note
 from .tables import read_lines
 from .text import existing_file, read_text
 
@@ -97,12 +98,13 @@ def span(text: str) -> range | None:
     return range(first, last + 1) if first <= last else range(first, last - 1, -1)
 
 
-def read_statements(file: Path, encoding: str | None) -> list[Statement]:
+def read_statements(file: Path, encoding: str | None, notes: list[Note]) -> list[Statement]:
     """The statements of a specification, with the lines of any files that Data= and Labels= name."""
     statements: list[Statement] = []
-    for line in _lines(read_text(file, encoding).split("\n"), file.name):
+    for line in _lines(read_text(file, encoding, notes).split("\n"), file.name):
         if found := _STATEMENT.match(line.text):
-            statements.append(Statement(_keyword(found[1], line), found[2].strip(" \t,"), line))
+            value = re.sub(r'^"([^"]*)"$', r"\1", found[2].strip(" \t,"))
+            statements.append(Statement(_keyword(found[1], line), value, line))
         elif statements and statements[-1].keyword in (*LISTS, "Glabels"):
             statements[-1].below.append(line)
         elif line.text != "*":
@@ -111,7 +113,7 @@ def read_statements(file: Path, encoding: str | None) -> list[Statement]:
         if statement.keyword in ("Data", "Labels") and not re.fullmatch(
             r"\*?|R?[\d.]+[,= \t].*(?<!\.[a-z]{3})(?<!\.xlsx)", statement.value
         ):
-            included = _included(statement, file.parent, encoding)
+            included = _included(statement, file.parent, encoding, notes)
             statement.value, statement.below = "", included + statement.below
     return statements
 
@@ -122,7 +124,7 @@ def _lines(texts: list[str], file: str) -> list[Line]:
         if ";" in text:
             text = re.match(r'(?:"[^"]*"|[^;])*', text)[0]  # type: ignore[index]
         # A spreadsheet pads short rows with separators.
-        text = text.strip().rstrip(", \t")
+        text = text.replace("\xa0", " ").strip().rstrip(", \t")
         if text:
             lines.append(Line("*" if not text.strip("* ") else text, number, file))
     return lines
@@ -131,11 +133,15 @@ def _lines(texts: list[str], file: str) -> list[Line]:
 def _keyword(typed: str, line: Line) -> str:
     """The keyword that shares the longest start with `typed`, or else the one that it misspells."""
     word = re.sub(r"[\W_]", "", typed).lower()
-    shared = {key: len(os.path.commonprefix([word, key])) for key in _KEYWORDS}
+    shared = {
+        key: next(size for size in range(len(word), -1, -1) if key.startswith(word[:size]))
+        for key in _KEYWORDS
+    }
     longest = max(shared.values())
     best = [key for key in _KEYWORDS if shared[key] == longest]
     if len(best) > 1 or longest < min(len(word), 3):
-        best = get_close_matches(word, _KEYWORDS, n=1, cutoff=0.7) if longest < len(word) else []
+        alike = [key for key in _KEYWORDS if shared[key]]  # so that Center= is not taken for Noncenter=
+        best = get_close_matches(word, alike, n=1, cutoff=0.7) if longest < len(word) else []
     if not best:
         hint = nearest(typed.strip(), _KEYWORDS.values())
         raise line.error(
@@ -145,7 +151,7 @@ def _keyword(typed: str, line: Line) -> str:
     return _KEYWORDS[best[0]]
 
 
-def _included(statement: Statement, folder: Path, encoding: str | None) -> list[Line]:
+def _included(statement: Statement, folder: Path, encoding: str | None, notes: list[Note]) -> list[Line]:
     """The lines of the named files, which are looked for only in the specification's folder and below."""
     whole = _beside(statement.value, folder)
     lines = []
@@ -154,7 +160,7 @@ def _included(statement: Statement, folder: Path, encoding: str | None) -> list[
         if file is None:
             name = PureWindowsPath(name.strip(' "')).name
             raise statement.line.error(f"there is no file {name!r} beside the specification. Put it there.")
-        found = _lines(read_lines(existing_file(file), encoding), file.name)
+        found = _lines(read_lines(existing_file(file), encoding, notes), file.name)
         # The file may open with its keyword, or with a row of column names.
         if found and not re.search(r"(^|[,\s])\d", found[0].text):
             found = found[1:]

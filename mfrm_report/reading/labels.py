@@ -1,7 +1,9 @@
 """Labels as text: which spellings are one label, and in what order labels come."""
 
 import datetime
+import unicodedata
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -22,7 +24,7 @@ def as_text(value: object) -> str:
         return value
     if pd.isna(value) is True:
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e21:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e21:
         return str(int(value))
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
@@ -125,15 +127,21 @@ def _is_plain(text: pa.Array) -> bool:
 def _tidy(text: pa.Array) -> pa.Array:
     if _is_plain(text):
         return text
-    return pc.utf8_trim(pc.replace_substring_regex(text, f"{_SPACE}+", " "), " ")
+    return pc.utf8_trim(pc.replace_substring_regex(_normal(text, "NFC"), f"{_SPACE}+", " "), " ")
+
+
+def _normal(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    if pc.all(pc.string_is_ascii(text)).as_py():
+        return text
+    return pa.array([unicodedata.normalize(form, label) for label in text.to_pylist()], pa.string())
 
 
 def _keys(text: pa.Array, fold_case: bool = True) -> pa.Array:
     """What is left of tidy labels without their case and spacing."""
     if not _is_plain(text):
-        composed = pd.Series(text, dtype="str").str.normalize("NFC").tolist()
+        text = pc.replace_substring(_normal(text, "NFKC"), "’", "'")
         # A space between digits means something: "1 12" is not "11 2".
-        text = pc.replace_substring_regex(pa.array(composed, pa.string()), r"(\d) (\d)", "\\1\t\\2")
+        text = pc.replace_substring_regex(text, r"(\d) (\d)", "\\1\t\\2")
         text = pc.replace_substring(text, " ", "")
     if pc.any(pc.ends_with(text, ".0")).as_py():
         # Programs write whole numbers like this once their column has held a blank.

@@ -28,7 +28,7 @@ _NOT_A_SCORE = (
     "If it means that there is no rating, add it to missing_codes. If the scores are words or letters, "
     "give them from lowest to highest in score_order."
 )
-_SUMMARY = r"(grand |column )?(totals?|sum|means?|averages?|avg|median|sd|count):?"
+_SUMMARY = r"(grand |column )?(totals?|sum|means?|averages?|avg|median|count):?"
 
 
 def read_ratings(
@@ -162,6 +162,8 @@ def _identified_rows(
     """The rows that say who was rated and by whom."""
     last = table[ids[0]].tail(5).str.lower()
     summary = last.index[last.str.fullmatch(_SUMMARY)]
+    if len(summary):  # alone, SD may be a person's initials
+        summary = last.index[last.str.fullmatch(f"{_SUMMARY}|sd|stdev")]
     # With raters as columns, nothing else tells a row of averages from a person.
     if len(summary) and (table.loc[summary, ids[1:]] == "").all(axis=None):
         table = table.drop(summary)

@@ -53,6 +53,7 @@ def read_table(
     file = existing_file(path)
     wanted = {header_key(name) for name in columns}
     start = _signature(file)
+    notes: list[Note] = []
     if sheet is not None and start not in _WORKBOOKS:
         raise InputError(f"{file.name} is not a workbook, so it has no sheet {sheet!r}. Leave the sheet out.")
     with _readable(file):
@@ -64,14 +65,17 @@ def read_table(
         elif start in (b"$FL2", b"$FL3"):
             grid = _typed(_spss(file))
         else:
-            grid = _delimited(read_text(file, encoding), wanted, file.name)
-    return _below_header(grid, wanted, file.name)
+            grid = _delimited(read_text(file, encoding, notes), wanted, file.name)
+    table = _below_header(grid, wanted, file.name, notes)
+    if notes:
+        record_notes(table, notes)
+    return table
 
 
-def read_lines(file: Path, encoding: str | None = None) -> list[str]:
+def read_lines(file: Path, encoding: str | None, notes: list[Note]) -> list[str]:
     """The lines of a text file, or the rows of a workbook with commas between their cells."""
     if _signature(file) not in _WORKBOOKS:
-        return read_text(file, encoding).split("\n")
+        return read_text(file, encoding, notes).split("\n")
     with _readable(file):
         grid = _sheet(file, set(), 1)
     rows = grid.reindex(range(1, max(grid.index, default=0) + 1), fill_value="").to_numpy()
@@ -164,9 +168,10 @@ def _aligned(grid: pd.DataFrame, width: int, separator: str, name: str) -> pd.Da
     for _, cells in grid.items():
         texts = cells.cat.categories
         for cell in texts[texts.str.contains("\n")]:
-            if width > 2 and all(
-                line.count(separator) >= width - 1 for line in cell.split("\n")[1:-1] or [cell]
-            ):
+            # Rows caught between two stray quotation marks have a row's separators. Prose has ", ".
+            counts = [line.count(separator) for line in cell.split("\n")]
+            like_rows = {counts[0] + counts[-1], *counts[1:-1]} == {width - 1}
+            if like_rows and width > 2 and separator != " " and f"{separator} " not in cell:
                 raise _open_quote(name, grid.index[cells == cell][0])
     beyond = _text(grid.iloc[:, width:]) != ""
     if not beyond.any(axis=None):
@@ -196,7 +201,7 @@ def _too_long(name: str, row: int, width: int, separator: str) -> InputError:
 
 def _sheet(file: Path, wanted: set[str], sheet: str | int | None) -> pd.DataFrame:
     """The rows of the chosen sheet, or of the one sheet that has the wanted columns."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
     with file.open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
@@ -207,7 +212,9 @@ def _sheet(file: Path, wanted: set[str], sheet: str | int | None) -> pd.DataFram
         for about in sheets:
             top = [
                 list(map(as_text, row))
-                for row in book.get_sheet_by_name(about.name).to_python(nrows=_TOP_ROWS)
+                for row in book.get_sheet_by_name(about.name, load_merged_cells=False).to_python(
+                    nrows=_TOP_ROWS
+                )
             ]
             visible = about.visible == SheetVisibleEnum.Visible
             merits[about.name] = (len(top) > 1, _header_row(top, wanted)[1], visible)
@@ -224,7 +231,11 @@ def _sheet(file: Path, wanted: set[str], sheet: str | int | None) -> pd.DataFram
             raise InputError(
                 f"{file.name} has no sheet {sheet!r} (numbers start at 1). {nearest(sheet, names)}"
             )
-    page = book.get_sheet_by_name(sheet if isinstance(sheet, str) and sheet in best else best[0])
+    chosen = str(sheet) if sheet in best else best[0]
+    try:
+        page = book.get_sheet_by_name(chosen, load_merged_cells=True)
+    except MergedCellsNotSupported:  # ods
+        page = book.get_sheet_by_name(chosen, load_merged_cells=False)
     top_row, left = page.start or (0, 0)
     grid = pd.DataFrame(page.to_python(), dtype=object)
     # A cell merged down several rows is shown as the value of each.
@@ -259,7 +270,7 @@ def _text(grid: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=grid.index)
 
 
-def _below_header(grid: pd.DataFrame, wanted: set[str], name: str) -> pd.DataFrame:
+def _below_header(grid: pd.DataFrame, wanted: set[str], name: str, notes: list[Note]) -> pd.DataFrame:
     """The table whose names are in the first row of `grid`."""
     grid = _text(grid)
     filled = (grid != "").to_numpy()
@@ -284,5 +295,5 @@ def _below_header(grid: pd.DataFrame, wanted: set[str], name: str) -> pd.DataFra
     table = table.set_axis(list(names), axis=1).rename_axis(FILE_ROW)
     if len(repeats):
         text = f"The file repeats its header in {counted(len(repeats), 'row')}, which were left out."
-        record_notes(table, [Note("header_repeated", "info", text)])
+        notes.append(Note("header_repeated", "info", text))
     return table

@@ -7,6 +7,15 @@ import charset_normalizer
 
 from ..core import limits
 from ..core.errors import InputError, nearest
+from ..core.notes import Note
+
+# A table has too few words to tell code pages apart. With more candidates, Western names come out as
+# Central European ones, and valid UTF-8 in Chinese or Japanese as something else.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_ADVICE = (
+    "Save it as UTF-8, or give its encoding (--encoding): cp1250 for Central European, cp1251 for Cyrillic, "
+    "cp932 for Japanese, gbk for Chinese or cp949 for Korean."
+)
 
 
 def existing_file(path: str | os.PathLike[str]) -> Path:
@@ -31,20 +40,21 @@ def existing_file(path: str | os.PathLike[str]) -> Path:
     return file
 
 
-def read_text(file: Path, encoding: str | None = None) -> str:
-    """The text of a file, with every kind of line end as a line feed."""
+def read_text(file: Path, encoding: str | None = None, notes: list[Note] | None = None) -> str:
+    """The text of a file, with every kind of line end as a line feed. A guessed code page joins `notes`."""
     content = file.read_bytes()
-    try:
-        text = (
-            content.decode(encoding)
-            if encoding
-            else str(charset_normalizer.from_bytes(content).best() or "\0")
-        )
-    except (LookupError, UnicodeError) as error:
-        raise InputError(
-            f"{file.name} cannot be read as {encoding!r} ({error}). Give another encoding, or none."
-        ) from None
-    if "\0" in text.rstrip("\0") or text == "\0":
-        raise InputError(f"{file.name} cannot be read as text. Give its encoding, or save it as UTF-8.")
-    text = text.lstrip("\ufeff").rstrip("\0\x1a")
+    if encoding:
+        try:
+            text = content.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"{file.name} cannot be read as {encoding!r} ({error}). {_ADVICE}") from None
+    else:
+        match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+        if match is None:
+            raise InputError(f"{file.name} is not text in Unicode or a Western encoding. {_ADVICE}")
+        text = str(match)
+        if match.encoding == "cp1252" and notes is not None and not text.isascii():
+            said = f"The file was read as Western European text (cp1252). Do names look wrong? {_ADVICE}"
+            notes.append(Note("encoding_assumed", "info", said))
+    text = text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

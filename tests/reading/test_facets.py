@@ -1,0 +1,278 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import mfrm_report as mr
+from mfrm_report.cli import app
+from mfrm_report.ratings.from_facets import fit_facets
+
+RANDOM = np.random.default_rng(4)
+SCORES = (
+    RANDOM.binomial(3, RANDOM.uniform(0.3, 0.7, (12, 1, 1)) + np.array([[-0.1], [0], [0.1]]), (12, 3, 4)) + 1
+)
+RATERS = ["Ann", "Bob", "José"]
+TABLE = pd.DataFrame(
+    [(str(p + 1), RATERS[r], str(i + 1), score) for (p, r, i), score in np.ndenumerate(SCORES)],
+    columns=["Student", "Rater", "Item", "Score"],
+)
+HEAD = """Title = Spring ; a comment
+Facets = 3
+Models = ?,?,?,R4
+Labels =
+1,Student
+1-12
+*
+2,Rater
+1=Ann
+2=Bob
+3=José
+*
+3,Item
+1-4
+*
+"""
+
+
+def lines(form="{p},{r},1-4,{s}", between=",", scores=SCORES):
+    return "".join(
+        form.format(p=p + 1, r=r + 1, name=RATERS[r], s=between.join(map(str, scores[p, r]))) + "\n"
+        for p, r in np.ndindex(12, 3)
+    )
+
+
+SPEC = f"{HEAD}Data =\n{lines()}"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(text, **options):
+        (tmp_path / "spec.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return mr.read_facets(tmp_path / "spec.txt", **options)
+
+    return run
+
+
+def said(specification):
+    return {note.code: note.text for note in specification.notes}
+
+
+def measures(fit, facet):
+    return fit.measures.set_index(["Facet", "Level"]).loc[facet, "Measure"].to_numpy()
+
+
+def table_fit(table=TABLE, **options):
+    return mr.fit_mfrm(table, "Student", ["Rater", "Item"], "Score", method="JML", **options)
+
+
+SAME = {
+    "as it is": SPEC,
+    "bom": SPEC.encode("utf-8-sig"),
+    "8-bit": SPEC.encode("cp1252"),
+    "cr cr lf": SPEC.replace("\n", "\r\r\n"),
+    "keywords": "covergence=.1\nNon-centered=1\n" + SPEC.replace("Facets", "facet").replace("Models", "MOD"),
+    "stray stars": "*\n" + SPEC.replace("*", "*\n*").replace("Facets = 3", "Facets = 3\n*") + "*\n",
+    "model list": SPEC.replace("?,?,?,R4", "\n ?, ?, ?, R9 ; wider than the data\n*"),
+    "named scale": SPEC.replace("R4", "Mine\nRating scale = mine,R4,General,Ordinal\n1=low\n4,high\n*"),
+    "commas in labels": SPEC.replace("1=Ann", "1,Ann,0.5").replace("3=José", "3 = José\n4=Unused"),
+    "spreadsheet": SPEC.replace("\n", ",,,\n").replace(",", "\t").replace("1=Ann", "1\tAnn"),
+    "blanks": f"{HEAD}Data=\n" + lines(" {p}  {r} 1_4 {s}", " "),
+    "mixed": f"{HEAD}Data=\n" + lines("{p},\t{r}, 1-4a, {s}", " "),
+    "labels in data": f"{HEAD}Data=\n" + lines("{p},{name},1-4,{s}"),
+    "entered": f"Entered in data=2,1,3\n{HEAD}Data=\n" + lines("{r},{p},1-4,{s}"),
+    "skipped position": f"Entered=1,0,2,3\n{HEAD}Data=\n" + lines("{p},x,{r},1-4,{s}"),
+    "dvalues": f"{HEAD}Dvalues=3,1-4\nData=\n" + lines("{p},{r},{s}"),
+    "ignored facet": HEAD.replace("= 3", "= 4").replace("?,R4", "?,X,R4")
+    + "Dvalues=\n3,1-4\n4,1\n*\nData=\n"
+    + lines("{p},{r},{s}"),
+    "recoded": HEAD.replace("R4", "S\nRating scale=S,R4\n4=top,,,A+9\n*")
+    + "Data=\n"
+    + lines().replace(",4\n", ",a\n"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_ways_to_write_one_analysis(read, name):
+    specification = read(SAME[name])
+    pd.testing.assert_frame_equal(specification.data, TABLE)
+    assert specification.settings == read(SPEC).settings
+    assert specification.title == "Spring"
+
+
+@pytest.mark.parametrize("named", ["ratings.txt", r"C:\Old\RATINGS.TXT", '"a 1.txt"+b.txt', "book.xlsx"])
+def test_data_in_files_beside_it(read, tmp_path, named):
+    rows = lines().splitlines(keepends=True)
+    (tmp_path / "ratings.txt").write_text("Student,Rater,Items,Scores\n" + lines())
+    (tmp_path / "a 1.txt").write_text("".join(rows[:5]))
+    (tmp_path / "b.txt").write_text("".join(rows[5:]))
+    TABLE.to_excel(tmp_path / "book.xlsx", index=False)
+    pd.testing.assert_frame_equal(read(f"{HEAD}Data = {named}").data, TABLE)
+
+
+def test_same_measures_as_the_table_with_the_files_orientation_and_centring(read):
+    expected = table_fit()
+    np.testing.assert_allclose(
+        fit_facets(read(SPEC)).measures["Measure"], expected.measures["Measure"], atol=1e-7
+    )
+    turned = fit_facets(read("Positive=2\nNoncenter=2\n" + SPEC))
+    persons = expected.persons["Measure"]
+    np.testing.assert_allclose(turned.persons["Measure"], persons.mean() - persons, atol=1e-6)
+    np.testing.assert_allclose(
+        measures(turned, "Rater"), persons.mean() - measures(expected, "Rater"), atol=1e-6
+    )
+
+
+def test_the_choice_of_person_changes_no_measure(read):
+    usual, other = fit_facets(read(SPEC)), fit_facets(read(SPEC, person="rater"))
+    np.testing.assert_allclose(other.persons["Measure"], measures(usual, "Rater"), atol=1e-6)
+    np.testing.assert_allclose(measures(other, "Student"), usual.persons["Measure"], atol=1e-6)
+
+
+@pytest.mark.parametrize("models", ["?,?,#,R4", "\n?,?,1,R4\n?,?,2,R4\n?,?,3,R4\n?,?,4,R4\n*"])
+def test_own_thresholds(read, models):
+    fit = fit_facets(read(SPEC.replace("?,?,?,R4", models)))
+    assert fit.facets == ("Rater", "Item")
+    np.testing.assert_allclose(
+        fit.steps["Threshold"], table_fit(model="PCM", step_facet="Item").steps["Threshold"], atol=1e-6
+    )
+
+
+def test_models_share_a_general_scale_only(read):
+    text = SPEC.replace("?,?,?,R4", "\n?,?,1-2,S\n?,?,?,S\n*\nRating scale=S,R4,General")
+    assert read(text).settings["model"] == "RSM"
+    assert fit_facets(read(text.replace("General", "Specific"))).steps["StepLevel"].nunique() == 2
+    mixed = read(SPEC.replace("?,?,?,R4", "\n?,?,4,D3\n?,?,?,R4\n*"))
+    assert list(mixed.data["Score"][3::4]) == list(SCORES[..., 3].ravel() >= 3)
+    assert fit_facets(mixed).steps["Threshold"].count() == 1 + 3
+
+
+def test_weights_multiply_and_equal_repeated_rows(read):
+    weighted = fit_facets(read(SPEC.replace("R4", "R4,2").replace("Data =\n", "Data =\nR3,")))
+    repeated = table_fit(pd.concat([TABLE, TABLE[:4], TABLE[:4]] * 2))
+    np.testing.assert_allclose(
+        weighted.measures[["Measure", "SE"]], repeated.measures[["Measure", "SE"]], atol=1e-6
+    )
+
+
+def test_anchors(read):
+    text = SPEC.replace("2,Rater\n1=Ann", "2,Rater,A\n1=Ann,0.7").replace(
+        "3,Item\n1-4", "3,Item,G\n1-2=,1,1\n3,,0.5,0\n4"
+    )
+    fit = fit_facets(read(text))
+    items = measures(fit, "Item")
+    assert [measures(fit, "Rater")[0], items[:2].mean(), items[2]] == pytest.approx([0.7, 1, 0.5])
+    assert not measures(fit_facets(read(SPEC.replace("3,Item", "3,Item,D"))), "Item").any()
+    steps = SPEC.replace("R4", "S\nRating scale=S,R4\n1=,0,A\n2=,-1.5,A\n3=,0.2,A\n4=,1.3,A\n*")
+    assert list(fit_facets(read(steps)).steps["Threshold"]) == pytest.approx([-1.5, 0.2, 1.3])
+
+
+def test_unobserved_categories_close_up_unless_kept(read):
+    text = HEAD.replace("R4", "R9") + "Data=\n" + lines(scores=SCORES + 2 * (SCORES > 2))
+    closed = read(text)
+    pd.testing.assert_frame_equal(closed.data, TABLE)
+    assert "3 and 4" in said(closed)["categories_closed_up"]
+    kept = read(text.replace("R9", "S\nRating scale=S,R9,General,Keep"))
+    assert set(kept.data["Score"]) == {1, 2, 5, 6} and "categories_closed_up" not in said(kept)
+
+
+def test_a_gap_in_one_elements_scale_closes_only_there(read):
+    scores = SCORES.copy()
+    scores[:, 0][scores[:, 0] == 2] = 1
+    specification = read(HEAD.replace("?,?,?", "?,#,?") + "Data=\n" + lines(scores=scores))
+    assert list(specification.data.groupby("Rater")["Score"].max()) == [3, 4, 4]
+    assert "2 for Ann" in said(specification)["categories_closed_up"]
+    assert fit_facets(specification).converged
+
+
+def test_everything_left_out_is_counted(read):
+    specification = read("Missing=8\nScorefile=out.txt\n" + SPEC + "1,1,1-4,.,,8\n1,1,1,7\n13,1,1-2,1,1\n")
+    pd.testing.assert_frame_equal(specification.data, TABLE)
+    notes = said(specification)
+    assert "3 scores" in notes["blank_scores"] and "1 rating" in notes["missing_codes"]
+    assert "1 rating, the first in line 56" in notes["outside_scale"]
+    assert "2 ratings" in notes["unlisted_elements"] and "Scorefile=" in notes["facets_ignored"]
+    assert set(specification.notes) <= set(fit_facets(specification).notes)
+
+
+def test_elements_that_share_a_label_stay_apart(read):
+    assert set(read(SPEC.replace("2=Bob", "2=ann")).data["Rater"]) == {"Ann (1)", "ann (2)", "José"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("?,?,?,R4", "?,-?,?,R4", "Line 3 .*'-\\?' is not supported"),
+        ("R4", "B10", "Line 3 .*Binomial"),
+        ("?,?,?,R4", "?,?,R4", "Line 3 .*each of the 3 facets"),
+        ("Title", "Centered=2\nTitle", "Line 1 .*not a keyword"),
+        ("Title", "Xtreme=0.5\nTitle", "Line 1 .*changes the results"),
+        ("Title", "Entered=1,2,2\nTitle", "Line 1 .*two positions"),
+        ("Title", "Dvalues=3,1,2,1\nTitle", "Line 1 .*Dvalues"),
+        ("Title", "Positive=4\nTitle", "Line 1 .*up to 3"),
+        ("1-12\n*", "1-12", "facet 2 has no labels"),
+        ("Data =\n", "Data =\n1,1,1,2.5\n", "Line 17 .*'2.5' is not a whole number"),
+        ("Data =\n", "Data =\n1,1,04-Jan,1,2\n", "Line 17 .*is a date"),
+        ("Data =\n", "Data =\n1,1,1-2,1,2,3\n", "Line 17 .*3 scores"),
+        ("Data =\n", "Data =\n1,0,1,2\n", "Line 17 .*element 0"),
+        ("Data =\n", "Data = ../spec.csv\n", "no file 'spec.csv' beside"),
+        ("Facets = 3", "", "no Facets="),
+    ],
+)
+def test_what_is_not_supported_is_refused_with_its_line(read, old, new, message):
+    with pytest.raises(mr.InputError, match=message):
+        read(SPEC.replace(old, new))
+
+
+def mutated(chance):
+    texts = [text for text in SAME.values() if isinstance(text, str)]
+    text = chance.choice(texts)[: chance.choice([400, 600])]
+    words = [
+        *'*,=;#?-."\t\n0 BXDRAG',
+        "",
+        "99999999999999",
+        "1-99999999999",
+        "R0,",
+        "\nLabels=",
+        ",1",
+        "²",
+        "nan",
+    ]
+    for _ in range(chance.randint(1, 3)):
+        at = chance.randrange(min(len(text), 260))
+        text = text[:at] + chance.choice(words) + text[at + chance.choice([0, 0, 1, 4]) :]
+    return text
+
+
+def test_any_edit_gives_a_result_or_a_clear_error(read):
+    chance, outcomes = random.Random(1), set()
+    for _ in range(200):
+        try:
+            outcomes.add(len(read(mutated(chance)).data) > 0)
+        except mr.MfrmReportError:
+            outcomes.add("refused")
+    assert outcomes == {True, "refused"}
+
+
+def test_guilford_matches_the_manual(shared):
+    specification = mr.read_facets(shared / "data/facets/guilford.txt")
+    assert (specification.settings["person"], specification.bias) == ("Scientist", (("Judge", "Scientist"),))
+    np.testing.assert_allclose(measures(fit_facets(specification), "Judge"), [0.04, 0.24, -0.09], atol=0.02)
+
+
+def test_llm_essays_agreement_matches_facets(shared):
+    specification = mr.read_facets(shared / "data/facets/llm_essays.txt")
+    agreement = mr.diagnose_mfrm(fit_facets(specification), rater_facet=specification.rater_facet).agreement
+    assert agreement["Opportunities"].sum() == 26_745
+    assert agreement["Exact"].sum() == 8_015
+
+
+def test_the_command_writes_a_report_and_no_file_that_the_specification_names(read, tmp_path):
+    read(f"Output={tmp_path / 'named.txt'}\nInter-rater=2\n" + SPEC.replace("?,?,?", "?,?B,?B"))
+    result = CliRunner().invoke(app, ["facets", str(tmp_path / "spec.txt"), "--out", str(tmp_path / "out")])
+    assert result.exit_code == 0, result.exception
+    assert {path.name for path in tmp_path.iterdir()} == {"spec.txt", "out"}
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "Spring" in page and "Output=" in page
+    assert any("bias" in path.name for path in (tmp_path / "out" / "tables").iterdir())
