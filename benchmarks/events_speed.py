@@ -1,0 +1,43 @@
+"""Time to fit an event model to the first 80% of a log and to rank the rest.
+
+python benchmarks/events_speed.py            # 500 actors and 50,000 events
+python benchmarks/events_speed.py --large    # 2,000 actors and 200,000 events, with peak memory
+"""
+
+import argparse
+
+from common import peak_gigabytes, show_time, timed, workloads
+
+import mfrm_report as mr
+
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+parser.add_argument("--large", action="store_true")
+parser.add_argument("--formula", default=workloads.EVENT_FORMULA, help="another model, which has no targets")
+options = parser.parse_args()
+standard = options.formula == workloads.EVENT_FORMULA
+
+
+def run(actors, count, repeats):
+    events = workloads.events(actors, count)
+    train, test = events[: count * 4 // 5], events[count * 4 // 5 :]
+    fit, fitting = timed(
+        lambda: mr.rem(train, options.formula, directed=True, start=0, actors=actors), repeats
+    )
+    ranking, ranked = timed(lambda: mr.get_ranking(fit, test), repeats)
+    return fit, ranking, fitting, ranked
+
+
+run(30, 2000, 1)  # compiles, or loads the compiled code
+yardstick = workloads.yardstick()
+if options.large:
+    fit, ranking, fitting, ranked = run(2000, 200_000, 1)
+    show_time("rem, 2,000 actors, 160,000 events", fitting, yardstick)
+    show_time("get_ranking, 40,000 events", ranked, yardstick)
+    show_time("both", fitting + ranked, yardstick, 1000 if standard else None)
+    print(f"peak memory {peak_gigabytes():.2f} GB" + "  target 3 GB" * standard)
+else:
+    fit, ranking, fitting, ranked = run(500, 50_000, 3 if standard else 1)
+    show_time("rem, 500 actors, 40,000 events", fitting, yardstick, 17 if standard else None)
+    show_time("get_ranking, 10,000 events", ranked, yardstick, 6.3 if standard else None)
+print(fit.coefficients.to_string(index=False))
+print(f"converged {fit.converged}, log-likelihood {fit.log_likelihood:.2f}, MRR {ranking.mrr:.4f}")

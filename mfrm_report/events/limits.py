@@ -1,0 +1,11 @@
+"""The stated limits of an event model's size, beside those on actors and events in `core.limits`."""
+
+FORMULA_CHARACTERS = 100_000
+TERMS = 50
+INTERVALS = 2_000
+# Changes of one dyad's or one actor's statistics. Each takes about 60 bytes at the peak.
+CHANGES = 100_000_000
+# Changes of an actor, times the dyads that each touches. They take time, but no memory.
+STRETCHES = 10_000_000_000
+PROBABILITIES = 50_000_000
+SIMULATED = 500_000

@@ -1,0 +1,137 @@
+"""Exact ranks without scanning the risk set.
+
+The scores of the test events are known first. They cut the line of scores into slots, each candidate falls
+into one slot for a range of test events, and a Fenwick tree over the slots counts the candidates above each.
+"""
+
+import numpy as np
+
+from ..core.compiled import kernel
+
+TIE = 1e-10
+TIES_METHODS = ("average", "first", "last", "random", "max", "min")
+
+
+class Tally:
+    """Counts, for each test event, the candidates that score below it, tie with it and score above it."""
+
+    def __init__(self, scores: np.ndarray, dyads: np.ndarray, at_risk: np.ndarray) -> None:
+        ordered = np.sort(scores)
+        first = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > 2 * TIE)
+        last = np.append(first[1:], len(scores))
+        self._bounds = np.column_stack([ordered[first] - TIE, ordered[last - 1] + TIE]).ravel()
+        group = np.searchsorted(ordered[first], scores, "right") - 1
+        # A group of tied events has a slot for lower scores, then one between each two of its dyads.
+        self._dyads = dyads[np.lexsort((dyads, group))]
+        self._first = np.append(first, len(scores))
+        self._slots = len(scores) + 2 * len(first) + 1
+        own = np.searchsorted(np.sort(group * 2**32 + dyads), group * 2**32 + dyads)
+        self._probes = np.column_stack([first[group] + 1, own + 2, last[group] + 2]) + 2 * group[:, None]
+        # The candidates that are below, also those tied at an earlier dyad, also all tied, and all.
+        self._counts = np.zeros((len(scores), 4), np.int64)
+        self._counts[~at_risk, 2:] = 1  # an event is always among its own candidates
+
+    def add(self, scores: np.ndarray, dyads: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+        """Count candidates, each for the test events from `low` up to `high`."""
+        slots = _slots(np.searchsorted(self._bounds, scores), dyads, self._first, self._dyads)
+        _count(slots, low, high, self._slots, self._probes, self._counts)
+
+    @property
+    def candidates(self) -> np.ndarray:
+        return self._counts[:, 3]
+
+    def ranks(self, method: str, rng: np.random.Generator) -> np.ndarray:
+        below, earlier, tied, everyone = self._counts.T
+        best, worst = everyone - tied + 1, everyone - below
+        if method == "random":
+            return rng.integers(best, worst + 1).astype(float)
+        ranks = {"min": best, "max": worst, "first": best + earlier - below, "last": worst - earlier + below}
+        return ranks.get(method, (best + worst) / 2).astype(float)
+
+
+@kernel
+def _slots(places: np.ndarray, dyads: np.ndarray, first: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """Each candidate's slot, from its place among the groups' bounds. An odd place is a tie."""
+    slots = np.empty(len(places), np.int64)
+    for k in range(len(places)):
+        group, tied = places[k] >> 1, places[k] & 1
+        low, high = first[group], first[group + tied]
+        while low < high:
+            middle = (low + high) // 2
+            if tested[middle] <= dyads[k]:
+                low = middle + 1
+            else:
+                high = middle
+        slots[k] = low + places[k]
+    return slots
+
+
+@kernel
+def _count(
+    slots: np.ndarray, low: np.ndarray, high: np.ndarray, size: int, probes: np.ndarray, counts: np.ndarray
+) -> None:
+    """Add to `counts` how many candidates lie in the slots under each probe, and how many there are."""
+    tree, total = np.zeros(size + 1, np.int64), 0
+    # Linked lists of the candidates that arrive (even) and leave (odd) at each test event.
+    head, following = np.full(len(probes) + 1, -1), np.empty(2 * len(slots), np.int64)
+    for k in range(len(slots)):
+        if low[k] == 0:
+            tree[slots[k] + 1] += 1
+            total += 1
+        else:
+            following[2 * k], head[low[k]] = head[low[k]], 2 * k
+        following[2 * k + 1], head[high[k]] = head[high[k]], 2 * k + 1
+    for node in range(1, size + 1):
+        if node + (node & -node) <= size:
+            tree[node + (node & -node)] += tree[node]
+    for event in range(len(probes)):
+        move = head[event]
+        while move >= 0:
+            node, step = slots[move >> 1] + 1, 1 - 2 * (move & 1)
+            total += step
+            while node <= size:
+                tree[node] += step
+                node += node & -node
+            move = following[move]
+        counts[event, 3] += total
+        for probe in range(3):
+            node = probes[event, probe]
+            while node > 0:
+                counts[event, probe] += tree[node]
+                node -= node & -node
+
+
+@kernel
+def keep_best(
+    scores: np.ndarray,
+    labels: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    best: np.ndarray,
+    best_labels: np.ndarray,
+) -> None:
+    """Keep each test event's highest scores, and their labels, as a heap in its row of `best`."""
+    size = best.shape[1]
+    # The lowest kept score of each event, and of each run of 64, lets most candidates pass by.
+    floor, run_floor = best[:, 0].copy(), np.full(len(best) // 64 + 1, -np.inf)
+    for k in range(len(scores)):
+        for run in range(low[k] // 64, (high[k] + 63) // 64):
+            if scores[k] <= run_floor[run]:
+                continue
+            lowest = np.inf
+            for event in range(64 * run, min(64 * run + 64, len(best))):
+                if scores[k] > floor[event] and low[k] <= event < high[k]:
+                    node, child = 0, 1
+                    while child < size:
+                        child += child + 1 < size and best[event, child + 1] < best[event, child]
+                        if best[event, child] >= scores[k]:
+                            break
+                        best[event, node], best_labels[event, node] = (
+                            best[event, child],
+                            best_labels[event, child],
+                        )
+                        node, child = child, 2 * child + 1
+                    best[event, node], best_labels[event, node] = scores[k], labels[k]
+                    floor[event] = best[event, 0]
+                lowest = min(lowest, floor[event])
+            run_floor[run] = lowest
