@@ -5,14 +5,18 @@ import pandas as pd
 
 from ..ratings.model import combinations
 from ..ratings.result import MfrmFit
-from .residuals import Residuals, ratio
+from .residuals import ratio
 
 _COUNTS = ["Opportunities", "Exact", "Adjacent", "ExpectedExact"]
 
 
-def agreement_tables(fit: MfrmFit, residuals: Residuals, facet: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The panel's agreement in one row, and each rater's. Adjacent means exactly one category apart."""
-    kept = residuals.weight > 0
+def agreement_tables(fit: MfrmFit, facet: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The panel's agreement in one row, and each rater's. Adjacent means exactly one category apart.
+
+    Extreme elements count, as in Facets: raters who both give the top score do agree.
+    """
+    eta = fit.estimate.parameters.predictor(fit.ratings)
+    kept = np.isfinite(eta)
     ratings, rater = fit.ratings.take(kept), fit.codes(facet)[kept]
     work = combinations(ratings.person, *(fit.codes(other)[kept] for other in fit.facets if other != facet))[
         0
@@ -25,7 +29,7 @@ def agreement_tables(fit: MfrmFit, residuals: Residuals, facet: str) -> tuple[pd
             np.bincount(work, ratings.weight * values)[work] - np.bincount(own, ratings.weight * values)[own]
         )
 
-    chances = fit.estimate.parameters.scales.probabilities(residuals.eta[kept], ratings.scale)
+    chances = fit.estimate.parameters.scales.probabilities(eta[kept], ratings.scale)
     exact, adjacent, expected = np.zeros((3, len(work)))
     for k in range(ratings.n_categories):
         gave = others(ratings.category == k)

@@ -106,7 +106,7 @@ def diagnose_mfrm(
     observations = fit.data[ids].assign(**values)
     size = observations["StdResidual"].abs()
     elements, categories = element_table(fit, residuals), category_table(fit, residuals)
-    agreement, rater_agreement = agreement_tables(fit, residuals, rater_facet)
+    agreement, rater_agreement = agreement_tables(fit, rater_facet)
     return MfrmDiagnostics(
         fit=fit,
         rater_facet=rater_facet,

@@ -69,8 +69,8 @@ class Residuals:
 
 
 def ratio(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:
-    """The quotient, and NaN where `below` is zero."""
-    return above / np.where(np.equal(below, 0), np.nan, below)
+    """The quotient, and NaN where `below` is zero or has all but underflowed."""
+    return above / np.where(np.abs(below) < 1e-200, np.nan, below)
 
 
 def _zstd(mean_square: np.ndarray, variance: np.ndarray) -> np.ndarray:

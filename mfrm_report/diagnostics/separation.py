@@ -26,6 +26,8 @@ def _row(fit: MfrmFit, column: str, elements: pd.DataFrame) -> dict[str, object]
     row: dict[str, object] = {"Facet": column, "Elements": count, "Reason": ""}
     if column in fit.dummy_facets or count < 2:
         return row | {"Reason": "Held at zero" if count > 1 else "Fewer than two elements"}
+    if not (error > 1e-6).all():
+        return row | {"Reason": "Standard errors are unavailable"}
     mean_square = np.mean(error**2)
     row |= {"Mean": measure.mean(), "ObservedSD": measure.std(ddof=1), "RMSE": np.sqrt(mean_square)}
     shrunk = fit.method == "MML" and column == fit.person

@@ -117,11 +117,12 @@ def maximize(
             break
         past = np.sign(step) * ((point < bounds[0]) & (step < 0) | (point > bounds[1]) & (step > 0))
         # On the way to infinity the steps stay long while the gain dies away.
-        if past.any() or (gain < 1e-8 and (damped or size > 0.05)):
+        fading = (gain < 1e-8 and (damped or size > 0.05)) or (iteration > 30 and gain < 1e-5 and size > 1e-3)
+        if past.any() or fading:
             status = "unbounded"
             runaway = past if past.any() else np.sign(step) * (np.abs(step) > max(size / 3, 0.01))
             break
-        if iteration == maxit:
+        if iteration == maxit or reach < _STEP_TOLERANCE:
             break
         iteration += 1
         length = min(1.0, reach / size)

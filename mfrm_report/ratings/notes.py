@@ -122,7 +122,11 @@ def estimate_notes(coded: Coded, fit: MfrmFit) -> Iterator[Note]:
     if extreme:
         yield Note(
             "extreme_elements",
-            "warning" if informative.extreme_levels.any() else "info",
+            "critical"
+            if informative.ratings.mean() < 0.5
+            else "warning"
+            if informative.extreme_levels.any()
+            else "info",
             f"Only lowest or only highest scores were found for {', and for '.join(extreme)}. These have no finite "
             f"measure, so each is placed where its expected total is {EXTREME_MARGIN} of a category inside the "
             f"extreme. The fit and its statistics leave out {counted((~informative.ratings).sum(), 'rating')}.",

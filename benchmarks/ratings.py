@@ -1,0 +1,91 @@
+"""Fits beside TAM's, and whole commands.
+
+python benchmarks/ratings.py [--rscript PATH]
+
+TAM comes from conda-forge: micromamba create -p tam -c conda-forge r-tam, then --rscript tam/bin/Rscript.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+from common import SHARED, peak_gigabytes, show_time, timed, workloads
+
+import mfrm_report as mr
+
+# Facet columns, score columns, and the targets in Y and as a multiple of TAM's speed.
+FILES = {
+    "writing": (["Rater"], ["k1", "k2", "k3", "k4", "k5"], 2.5, 10),
+    "essays": (["Rater", "Task"], ["TA", "CC", "GR", "VOC"], 23, 50),
+}
+
+
+def compare(name, rscript, yardstick):
+    facets, scores, target, speedup = FILES[name]
+    path = SHARED / "data" / "ratings" / f"{name}.csv"
+    data = mr.read_ratings(path, "Person", facets, scores, "Criterion")
+    fit, seconds = timed(lambda: mr.fit_mfrm(data, "Person", [*facets, "Criterion"], "Score"), repeats=5)
+    show_time(f"{name}.csv, MML RSM with SEs", seconds, yardstick, target)
+    print(f"    log-likelihood {fit.log_likelihood:.3f}, peak memory {peak_gigabytes():.2f} GB")
+    if rscript:
+        command = [rscript, Path(__file__).with_name("tam.R"), path, ",".join(facets), ",".join(scores)]
+        theirs, value = map(float, subprocess.check_output(command, text=True).split()[-2:])
+        show_time("    TAM", theirs, yardstick)
+        print(
+            f"    log-likelihood {value:.3f}; ours is {theirs / seconds:.0f} times as fast (target {speedup})"
+        )
+
+
+def commands(yardstick):
+    def run(*arguments, **environment):
+        subprocess.run(
+            [sys.executable, *arguments], check=True, capture_output=True, env=os.environ | environment
+        )
+
+    facets, scores, *_ = FILES["essays"]
+    essays = [
+        str(SHARED / "data" / "ratings" / "essays.csv"),
+        "--person",
+        "Person",
+        "--scores-are",
+        "Criterion",
+    ]
+    essays += [f"--facet={facet}" for facet in facets] + [f"--score={score}" for score in scores]
+    program = ("-m", "mfrm_report")
+    with tempfile.TemporaryDirectory() as folder:
+        cold = {"NUMBA_CACHE_DIR": f"{folder}/numba", "MPLCONFIGDIR": f"{folder}/matplotlib"}
+        jobs = [
+            ("import mfrm_report", lambda: run("-c", "import mfrm_report"), 15, 3),
+            ("mfrm-report --help", lambda: run(*program, "--help"), 15, 3),
+            (
+                "first demo, compilation included",
+                lambda: run(*program, "demo", "--out", f"{folder}/a", **cold),
+                1000,
+                1,
+            ),
+            ("demo again", lambda: run(*program, "demo", "--out", f"{folder}/a", **cold), None, 1),
+            (
+                "ratings command on essays.csv",
+                lambda: run(*program, "ratings", *essays, "--out", f"{folder}/b", **cold),
+                350,
+                1,
+            ),
+        ]
+        for label, job, target, repeats in jobs:
+            show_time(label, timed(job, repeats)[1], yardstick, target)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rscript", help="An Rscript that has TAM. Without it, TAM is not timed.")
+    rscript = parser.parse_args().rscript
+    warnings.simplefilter("ignore", mr.MfrmReportWarning)
+    yardstick = workloads.yardstick()
+    print(f"Y = {yardstick:.4f} s")
+    for name in FILES:
+        compare(name, rscript, yardstick)
+    commands(yardstick)

@@ -1,0 +1,82 @@
+"""What holds for the project as a whole: its layers, its public names and its manual."""
+
+import ast
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mfrm_report as mr
+
+ROOT = Path(__file__).resolve().parents[1]
+LAYERS = [
+    "core",
+    "reading",
+    "ratings",
+    "diagnostics",
+    "linking simulation events",
+    "report",
+    "sharing",
+    "cli",
+]
+RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def imported_packages(path):
+    home = path.relative_to(ROOT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            base = [
+                *(home[: len(home) + 1 - node.level] if node.level else ()),
+                *filter(None, (node.module or "").split(".")),
+            ]
+            modules = [[*base, alias.name] for alias in node.names]
+        else:
+            modules = [alias.name.split(".") for alias in node.names] if isinstance(node, ast.Import) else []
+        yield from (module[1] for module in modules if module[0] == "mfrm_report" and len(module) > 1)
+
+
+def test_imports_point_one_way():
+    backwards = {
+        (path.relative_to(ROOT / "mfrm_report").as_posix(), other)
+        for package in RANK
+        for path in (ROOT / "mfrm_report" / package).rglob("*.py")
+        for other in imported_packages(path)
+        if other != package and RANK.get(other, len(LAYERS)) >= RANK[package]
+    }
+    # The base class of results is the one place that reaches the report layer.
+    assert backwards == {("core/results.py", "report")}
+
+
+def test_starting_up_loads_no_heavy_library():
+    code = "import sys, mfrm_report.cli; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert not {"pandas", "scipy", "numba", "matplotlib", "jinja2"} & set(loaded)
+
+
+@pytest.mark.parametrize("name", mr.__all__)
+def test_public_names_are_documented(name):
+    public = getattr(mr, name)
+    assert public.__doc__
+    if inspect.isfunction(public):
+        assert "Returns\n" in public.__doc__
+        described = re.findall(r"\w+", inspect.getdoc(public).partition("Parameters\n")[2])
+        assert set(inspect.signature(public).parameters) <= set(described)
+        assert any(name in page.read_text("utf-8") for page in PAGES)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_has_working_examples_and_links(page, tmp_path, monkeypatch):
+    text = page.read_text("utf-8")
+    for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
+        assert (page.parent / target).exists(), target
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for block in re.findall(r"(?ms)^```python\n(.*?)^```", text):
+        exec(compile(block, page.name, "exec"), namespace)
