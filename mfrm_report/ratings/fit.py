@@ -240,7 +240,8 @@ def _step_facet(
     }
     if not given:
         raise InputError(
-            f"{model} needs step_facet, the facet whose levels have their own thresholds: one of {listing(coded.facets, 21)}."
+            f"{model} needs step_facet, the facet whose levels have their own thresholds. "
+            f"The facets are {listing(coded.facets, 21)}."
         )
     return given.pop(), []
 

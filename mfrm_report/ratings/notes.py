@@ -136,14 +136,19 @@ def estimate_notes(coded: Coded, fit: MfrmFit) -> Iterator[Note]:
             "single_category",
             "warning",
             f"Only one category is left for {_levels(coded, ratings, flat)}, which gives no thresholds. Those "
-            "ratings are left out of the fit, and the measure rests on the other levels' thresholds. RSM would use them.",
+            "ratings are left out of the fit, and the measure rests on the other levels' thresholds. "
+            "RSM would use them.",
         )
     lost_levels, lost_persons = np.isnan(found.parameters.measures), np.isnan(found.parameters.theta)
     lost = [counted(lost_persons.sum(), "person")] if lost_persons.any() else []
     lost += [_levels(coded, ratings, lost_levels)] if lost_levels.any() else []
     if lost:
-        text = f"There is no measure for {', or for '.join(lost)}: all their ratings involve an element that was set aside."
-        yield Note("unmeasured", "warning", f"{text} They need further ratings.")
+        yield Note(
+            "unmeasured",
+            "warning",
+            f"There is no measure for {', or for '.join(lost)}: all their ratings involve an element that "
+            "was set aside. They need further ratings.",
+        )
     yield from _category_notes(fit)
 
 
@@ -158,8 +163,8 @@ def _category_notes(fit: MfrmFit) -> Iterator[Note]:
         yield Note(
             "unused_categories",
             "warning" if inner else "info",
-            f"Nobody {'but extreme elements ' if given else ''}was given a score of {scores}. Such a category keeps its "
-            "place on the scale with probability zero, and the steps next to it are unavailable.",
+            f"No {'rating left in the fit' if given else 'rating'} has a score of {scores}. Such a category "
+            "keeps its place with probability zero, and the steps next to it are unavailable.",
         )
     if facet and fit.estimate.relocated.any():
         labels, live = fit.labels(facet), possible.sum(axis=1) > 1
@@ -174,5 +179,5 @@ def _category_notes(fit: MfrmFit) -> Iterator[Note]:
             "score, and not at the mean of its thresholds."
         )
         if (rest := live & ~fit.estimate.relocated).any():
-            text += f" That is not done for {named(facet, labels[rest])}, whose measures are not comparable with the rest."
+            text += f" That is not done for {named(facet, labels[rest])}, whose measures are not comparable."
         yield Note("relocated", "warning" if (rest & ~own).any() else "info", text)
