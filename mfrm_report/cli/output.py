@@ -29,10 +29,18 @@ def deliver(
     """Build the report, save it with its archive and print its findings. A theme's title replaces `title`."""
     from ..report.assemble import mfrm_report
     from ..report.theme import as_theme
+    from ..sharing.archive import save_archive
+    from ..sharing.container import check_replaceable
 
     look = as_theme(theme)
     report = mfrm_report(*results, title=look.title or title, theme=look)
+    archive = out / "report.mfrm"
+    check_replaceable(archive, "complete")
     publish(report, out)
+    save_archive(report, archive)
+    typer.echo(
+        f"Archive: {archive} (it names persons; 'mfrm-report archive share' makes a copy that does not)"
+    )
     return report
 
 

@@ -39,6 +39,9 @@ class Report:
     findings: tuple[Note, ...] = ()
     theme: Theme = field(default_factory=Theme)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sections", _with_distinct_names(self.sections))
+
     @property
     def tables(self) -> dict[str, Table]:
         """Every table by name, the ones that are only exported included."""
@@ -49,13 +52,16 @@ class Report:
         """Every plot by name."""
         return {block.name: block for block in _blocks(self.sections) if isinstance(block, Plot)}
 
-    def to_html(self) -> str:
-        """The report as one page, which needs no other file, no network and no JavaScript."""
-        return self._render("html/report.html.j2")
+    def to_html(self, tables: str = "csv") -> str:
+        """The report as one page, which needs no other file, no network and no JavaScript.
 
-    def to_markdown(self) -> str:
+        It points to the whole tables as files in ``tables/`` with the ending `tables`, or with "" to none.
+        """
+        return self._render("html/report.html.j2", tables)
+
+    def to_markdown(self, tables: str = "csv") -> str:
         """The report as Markdown. Its figures are the files that `save` writes to ``figures/``."""
-        return self._render("markdown/report.md.j2")
+        return self._render("markdown/report.md.j2", tables)
 
     def to_notebook(self, *args: Any, **options: Any) -> Any:
         """A notebook that reproduces the report from its archive. See `notebook.report_notebook`."""
@@ -90,9 +96,9 @@ class Report:
             write_workbook(bundle, staging / "tables.xlsx")
         return Path(folder) / "report.html"
 
-    def _render(self, template: str) -> str:
+    def _render(self, template: str, tables: str) -> str:
         return render_page(
-            self.title, self.sections, self.findings, theme=self.theme, template=template, exported=True
+            self.title, self.sections, self.findings, theme=self.theme, template=template, tables=tables
         )
 
     def _repr_html_(self) -> str:
@@ -137,9 +143,14 @@ def mfrm_report(
         dict.fromkeys([*critical, *_findings(sections)]),
         key=lambda note: get_args(Severity).index(note.severity),
     )
-    report = Report("Analysis report", held, with_distinct_names(sections), tuple(findings))
+    report = Report("Analysis report", held, tuple(sections), tuple(findings))
     report = with_theme(report, as_theme(theme))
     return replace(report, title=str(title)) if title else report
+
+
+def as_report(source: Report | Result) -> Report:
+    """A report as it is, or the report of a result."""
+    return source if isinstance(source, Report) else mfrm_report(source)
 
 
 def with_theme(report: Report, theme: Theme) -> Report:
@@ -156,7 +167,7 @@ def with_theme(report: Report, theme: Theme) -> Report:
     return Report(theme.title or report.title, report.results, kept, findings, theme)
 
 
-def with_distinct_names(sections: Sequence[Section]) -> tuple[Section, ...]:
+def _with_distinct_names(sections: Sequence[Section]) -> tuple[Section, ...]:
     """Sections whose keys, titles, tables and plots have names that are distinct, and safe as file names."""
     names = {
         kind: iter(safe_names((b.name for b in _blocks(sections) if isinstance(b, kind)), taken=["findings"]))

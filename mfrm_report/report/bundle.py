@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..core.notes import Note, plain
 from ..core.results import Result
-from .assemble import Report, mfrm_report
+from .assemble import Report, as_report
 from .cells import unmarked
 from .model import Table
 
@@ -44,8 +44,7 @@ def build_summary_table_bundle(source: Report | Result) -> TableBundle:
     -------
     TableBundle
     """
-    report = source if isinstance(source, Report) else mfrm_report(source)
-    return bundle_of(list(report.tables.values()))
+    return bundle_of(list(as_report(source).tables.values()))
 
 
 def findings_table(report: Report) -> Table:

@@ -35,7 +35,7 @@ class PlotView:
         return Markup(svg(self.plot))
 
 
-def table_view(table: Table, most_rows: int | None = None, exported: bool = False) -> dict[str, Any]:
+def table_view(table: Table, most_rows: int | None = None, ending: str = "") -> dict[str, Any]:
     """The rows and columns of a table that a page shows, as text."""
     shown = table.data.head(min(table.rows, most_rows or table.rows))
     headers = table.columns or {name: name for name in shown if name not in table.links.values()}
@@ -53,7 +53,7 @@ def table_view(table: Table, most_rows: int | None = None, exported: bool = Fals
         "columns": [{"header": plain(str(h)), "numeric": is_number(shown[n])} for n, h in headers.items()],
         "rows": list(zip(*columns, strict=True)),
         "total_rows": len(table.data),
-        "file": f"tables/{table.name}.csv" if exported else "",
+        "file": f"tables/{table.name}.{ending}" if ending else "",
         "data": table.data,
     }
 
@@ -69,13 +69,13 @@ def _note_view(note: Note, section: dict[str, Any] | None = None) -> dict[str, A
     }
 
 
-def _block_view(block: Block, most_rows: int | None, exported: bool) -> object:
+def _block_view(block: Block, most_rows: int | None, ending: str) -> object:
     if isinstance(block, Text):
         return {"kind": "text", "text": plain(block.prose)}
     if isinstance(block, Note):
         return _note_view(block)
     if isinstance(block, Table):
-        return table_view(block, most_rows, exported)
+        return table_view(block, most_rows, ending)
     return PlotView(block, block.name, plain(block.title), plain(block.caption), f"figures/{block.name}.svg")
 
 
@@ -87,7 +87,7 @@ def render_page(
     theme: Theme | None = None,
     subtitle: str = "",
     template: str = "html/page.html.j2",
-    exported: bool = False,
+    tables: str = "",
     most_rows: int | None = None,
 ) -> str:
     """A self-contained page in the report's design, such as a rater's feedback or an index.
@@ -102,8 +102,8 @@ def render_page(
     theme : Theme, optional
     template : str
         Its folder, "html" or "markdown", decides how text is escaped.
-    exported : bool
-        Whether the tables' CSV files lie beside the page, so that it can point to them.
+    tables : str
+        The ending, such as "csv", of the whole tables' files in ``tables/``, if the page can point to any.
     most_rows : int, optional
         Cuts tables shorter than they ask.
 
@@ -112,25 +112,26 @@ def render_page(
     str
     """
     theme = theme or Theme()
-    views, sources = [], {}
+    views = []
+    sources: dict[Note, dict[str, Any]] = {}
     for section in sections:
         hidden = [block for block in section.blocks if isinstance(block, Table) and not block.rows]
-        blocks = [_block_view(block, most_rows, exported) for block in section.blocks if block not in hidden]
+        blocks = [_block_view(block, most_rows, tables) for block in section.blocks if block not in hidden]
         if blocks:
             views.append(
                 {"key": section.key, "title": plain(section.title), "order": section.order, "blocks": blocks}
             )
             sources |= {note: views[-1] for note in section.findings if note not in sources}
-    tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
+    whole = [block for section in sections for block in section.blocks if isinstance(block, Table)]
     context = {
         "title": plain(title),
         "subtitle": plain(subtitle),
         "findings": [_note_view(note, sources.get(note)) for note in findings],
         "sections": views,
         "files": [
-            {"file": f"tables/{table.name}.csv", "title": plain(table.title), "rows": len(table.data)}
-            for table in tables
-            if exported
+            {"file": f"tables/{table.name}.{tables}", "title": plain(table.title), "rows": len(table.data)}
+            for table in whole
+            if tables
         ],
         "logo": theme.logo,
         "colors": COLORS | theme.colors,

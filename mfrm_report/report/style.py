@@ -66,11 +66,16 @@ def label_ticks(axis: "Axis", labels: Iterable[object], inches: float) -> None:
     """Label positions 0, 1, ... on an axis `inches` long: smaller, turned or thinned so that none overlap."""
     names = shorten(labels)
     room = inches * 72 / max(len(names), 1)
-    size = float(np.clip(room / 1.15, 6, 9))
-    step = math.ceil(size * 1.1 / room)
-    turned = axis.axis_name == "x" and max(map(len, names), default=0) * size * 0.65 > room * step
+    size = float(np.clip(room / 1.25, 5 if len(names) <= 70 else 6, 9))
+    step = math.ceil(size * 1.22 / room)
+    turned = axis is axis.axes.xaxis and max(map(len, names), default=0) * size * 0.65 > room * step
     axis.set_ticks(range(0, len(names), step), names[::step], fontsize=size, rotation=90 if turned else 0)
     axis.set_tick_params(length=0)
+
+
+def _length(labels: pd.Index) -> float:
+    """About how many inches the longest of these tick labels takes."""
+    return max(map(len, shorten(labels)), default=0) * (0.08 if len(labels) < 40 else 0.06)
 
 
 def interval_plot(
@@ -122,8 +127,10 @@ def heat_map(
     """
     values = matrix.to_numpy(float, na_value=np.nan)
     rows, columns = values.shape
-    width, height = min(0.9 * max(columns, 3), WIDTH - 1.9), min(0.4 * max(rows, 4), 6.2 if rows < 70 else 8)
-    figure.set_size_inches(width + 1.9, height + 0.9)
+    left, below = (_length(labels) for labels in (matrix.index, matrix.columns))
+    width = min(0.9 * max(columns, 3), WIDTH - left - (1.1 if columns < 40 else 0.4))
+    height = min(0.4 * max(rows, 4), 6.2 if rows < 70 else 8)
+    figure.set_size_inches(width + 1.1 + left, height + 0.6 + (below if below * columns > width else 0))
     axes = figure.subplots()
     axes.patch.set(hatch="//////", edgecolor="#a9b2bb", linewidth=0)
     low, high = (-limit, limit) if limit else (0, np.max(values, initial=0, where=np.isfinite(values)) or 1)
@@ -145,5 +152,9 @@ def heat_map(
 def scatter(axes: "Axes", x: ArrayLike, y: ArrayLike, color: str = BLUE, **options: Any) -> None:
     """Draw points. Many points become fainter, smaller and one bitmap, which keeps a page small."""
     dense = np.size(x) > 600
-    look = {"markersize": 2.5 if dense else 4.5, "alpha": 0.3 if dense else 0.75, "marker": "o"} | options
+    look: dict[str, Any] = {
+        "markersize": 2.5 if dense else 4.5,
+        "alpha": 0.3 if dense else 0.75,
+        "marker": "o",
+    } | options
     axes.plot(x, y, linestyle="", color=color, markeredgewidth=0, rasterized=dense, **look)

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.files import bundled
 
 # An underscore inside a word, and a "<" or "&" that opens nothing, are plain text already.
-_MARKDOWN_INLINE = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|<(?![\s\d])|&(?=#?\w+;)")
+_MARKDOWN_INLINE = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|<(?!\s|0\.001$)|&(?=#?\w+;)")
 _MARKDOWN_OPENING = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=>]))")
 
 

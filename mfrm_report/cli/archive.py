@@ -1,0 +1,71 @@
+"""The archive commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .app import app
+from .output import ThemeFile, publish
+
+archive = typer.Typer(help="Check, render, share or replay a .mfrm archive.", no_args_is_help=True)
+app.add_typer(archive, name="archive")
+
+Archive = Annotated[Path, typer.Argument(metavar="ARCHIVE", help="A .mfrm file.")]
+RenderFolder = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+
+
+@archive.command()
+def verify(path: Archive) -> None:
+    """Check that an archive is whole and unchanged."""
+    from ..sharing.archive import verify_archive
+
+    about = verify_archive(path)
+    typer.echo(f"{path} is intact: all {len(about['sha256']) + 1} files match their checksums.")
+    holds = "holds the data, and names persons" if about["kind"] == "complete" else "names no person"
+    typer.echo(f"It is a {about['kind']} archive in format {about['format_version']}, which {holds}.")
+
+
+@archive.command()
+def render(path: Archive, out: RenderFolder = None, theme: ThemeFile = None) -> None:
+    """Write an archive's report again. The default folder has the archive's name."""
+    from ..report.assemble import with_theme
+    from ..report.theme import as_theme
+    from ..sharing.archive import load_archive
+
+    report = load_archive(path)
+    publish(with_theme(report, as_theme(theme)) if theme else report, out or path.with_suffix(""))
+
+
+@archive.command()
+def share(
+    path: Archive,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The new archive. The default is NAME-shared.mfrm.")
+    ] = None,
+    replace_raters: Annotated[bool, typer.Option("--replace-raters", help="Give raters pseudonyms.")] = False,
+    replace: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FACET", help="Give this facet's levels pseudonyms. Repeatable."),
+    ] = None,
+    key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A new CSV file for you to keep, of who has which pseudonym."),
+    ] = None,
+) -> None:
+    """Make a copy with no person or actor identifier, no person-level row and no local path."""
+    from ..sharing.privacy import share_archive
+
+    target = out or path.with_name(f"{path.stem}-shared.mfrm")
+    share_archive(path, target, replace_raters=replace_raters, replace=replace or (), key=key)
+    typer.echo(f"Shared archive: {target}\nIts report's last section lists what was left out.")
+
+
+@archive.command()
+def replay(path: Archive) -> None:
+    """Run a complete archive's analyses again and show any differences. If there are some, exit with 1."""
+    from ..sharing.replay import replay_archive
+
+    outcome = replay_archive(path)
+    typer.echo(outcome)
+    raise typer.Exit(0 if outcome.matches else 1)

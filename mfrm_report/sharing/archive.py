@@ -1,0 +1,125 @@
+"""Saving a report with everything behind it, and opening it again."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ..core.notes import Note, plain
+from ..core.results import Result
+from ..report.assemble import Report, as_report
+from ..report.model import Block, Section
+from ..report.theme import Theme
+from .codec import Decoder, Encoder
+from .container import check_replaceable, open_container, write_container
+
+_PACKAGES = ("mfrm-report", "numpy", "scipy", "pandas", "numba", "pyarrow", "matplotlib")
+
+
+def save_archive(report: Report | Result, path: str | Path) -> Path:
+    """Save a report with its results, their data and their settings, as one .mfrm file.
+
+    The file names persons. To pass results on, use `share_archive`.
+
+    Parameters
+    ----------
+    report : Report or result
+    path : str or Path
+        An earlier archive there is replaced once the new one is whole. No other file is.
+
+    Returns
+    -------
+    Path
+    """
+    return write_archive(as_report(report), Path(path))
+
+
+def load_archive(path: str | Path) -> Report:
+    """Open an archive, after checking its checksums. Nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    Report
+        Its `results` are those that were saved, ready for further analyses. A shared archive has none.
+    """
+    with open_container(path) as (manifest, archive):
+        parts = Decoder(manifest["objects"], archive.read).decode(manifest["report"])
+        blocks = [block for section in parts["sections"] for block in section.blocks]
+        for items, kind in (
+            (parts["results"], Result),
+            (parts["sections"], Section),
+            (parts["findings"], Note),
+            (blocks, Block),
+        ):
+            if not all(isinstance(item, kind) for item in items):
+                raise TypeError("the manifest does not describe a report")
+        # Anything but an embedded image would be taken for the path of a file on this machine.
+        logo = parts["logo"] if str(parts["logo"]).startswith("data:image/") else None
+        theme = Theme(logo=logo, colors=parts["colors"])
+        return Report(str(parts["title"]), parts["results"], parts["sections"], parts["findings"], theme)
+
+
+def verify_archive(path: str | Path) -> dict[str, Any]:
+    """Check that an archive is whole and unchanged, and raise an error that names the fault if not.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    dict
+        What its manifest says: "format_version", "kind" ("complete" or "shared"), "title", "packages",
+        "analyses" with their settings and seeds, and "sha256" by member.
+    """
+    with open_container(path) as (manifest, _):
+        return {
+            key: manifest[key]
+            for key in ("format_version", "kind", "title", "packages", "analyses", "sha256")
+        }
+
+
+def package_versions() -> dict[str, str]:
+    """The versions that results and figures depend on."""
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+
+
+def write_archive(report: Report, path: Path) -> Path:
+    """Write all that the report holds. One without results makes a shared archive."""
+    from ..report.figures import svg
+
+    kind = "complete" if report.results else "shared"
+    check_replaceable(path, kind)
+    encoder = Encoder()
+    parts = {name: getattr(report, name) for name in ("title", "sections", "findings", "results")}
+    encoded = encoder.encode(parts | {"logo": report.theme.logo, "colors": report.theme.colors})
+    manifest = {
+        "kind": kind,
+        "title": plain(report.title),
+        "packages": package_versions(),
+        "analyses": [_analysis(result, encoder) for result in report.results],
+        "report": encoded,
+        "objects": encoder.objects,
+    }
+    pages = {
+        "report.html": report.to_html(tables="parquet"),
+        "report.md": report.to_markdown(tables="parquet"),
+    }
+    pages |= {f"figures/{name}.svg": svg(plot) for name, plot in report.plots.items()}
+    write_container(path, manifest, {name: text.encode() for name, text in pages.items()} | encoder.files)
+    return path
+
+
+def _analysis(result: Result, encoder: Encoder) -> dict[str, Any]:
+    """How a result was made, for a reader of the manifest."""
+    settings = encoder.encode(result.call.arguments) if result.call else {}
+    return {
+        "result": type(result).__name__,
+        "function": result.call and result.call.function,
+        "seed": settings.get("seed"),
+        "settings": settings,
+    }

@@ -1,0 +1,63 @@
+"""DataFrames as Parquet files that any program reads, plus what it takes to restore them exactly."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..core.files import distinct
+
+
+def to_parquet(frame: pd.DataFrame, encode: Callable[[Any], Any]) -> tuple[bytes, dict[str, Any]]:
+    """The frame's columns as Parquet, and what Parquet does not keep: its index, and some names and types."""
+    names = distinct(map(str, frame.columns))
+    stored, restore = {}, {}
+    for name, (_, column) in zip(names, frame.reset_index(drop=True).items(), strict=True):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            restore[name] = {"categories": column.cat.categories, "ordered": column.cat.ordered}
+            column = column.cat.rename_categories(_as_text(column.cat.categories)).astype("str")
+        elif column.dtype == object:
+            is_text = pd.api.types.infer_dtype(column, skipna=False) == "string"
+            restore[name] = {"objects": "text" if is_text else "json"}
+            column = pd.Series(column if is_text else [json.dumps(encode(v)) for v in column], dtype="str")
+        elif column.dtype.kind in "Mm":  # Parquet has no seconds
+            restore[name] = {"dtype": str(column.dtype)}
+        stored[name] = column
+    buffer = pa.BufferOutputStream()
+    pq.write_table(pa.Table.from_pandas(pd.DataFrame(stored), preserve_index=False), buffer)
+    rest: dict[str, Any] = {"index": frame.index, "restore": restore, "attrs": frame.attrs}
+    if not names or names != list(frame.columns) or frame.columns.name is not None:
+        rest["columns"] = frame.columns
+    return buffer.getvalue().to_pybytes(), rest
+
+
+def from_parquet(content: bytes, rest: dict[str, Any], decode: Callable[[Any], Any]) -> pd.DataFrame:
+    """The frame that `to_parquet` was given."""
+    frame = pq.ParquetFile(pa.BufferReader(content)).read().to_pandas().copy()  # a copy can be written to
+    for name, how in rest["restore"].items():
+        if "categories" in how:
+            codes = _as_text(how["categories"]).get_indexer(frame[name])
+            frame[name] = pd.Categorical.from_codes(codes, how["categories"], how["ordered"])
+        elif how.get("objects") == "json":
+            frame[name] = pd.Series([decode(json.loads(cell)) for cell in frame[name]], dtype=object)
+        elif "dtype" not in how or str(frame[name].dtype) != how["dtype"]:
+            frame[name] = frame[name].astype(how.get("dtype", object))
+    frame = frame.set_axis(rest["index"]) if frame.shape[1] else pd.DataFrame(index=rest["index"])
+    frame.columns = rest.get("columns", frame.columns)
+    frame.attrs = rest["attrs"]
+    return frame
+
+
+def unpacked_size(content: bytes) -> int:
+    """About how many bytes a Parquet file takes once it is read, from its footer alone."""
+    footer = pq.read_metadata(pa.BufferReader(content))
+    groups = map(footer.row_group, range(footer.num_row_groups))
+    return sum(max(group.total_byte_size, 8 * group.num_rows * group.num_columns) for group in groups)
+
+
+def _as_text(categories: pd.Index) -> pd.Index:
+    names = pd.Index([str(category) for category in categories], dtype="str")
+    return names if names.is_unique else pd.RangeIndex(len(names)).astype("str")

@@ -1,0 +1,68 @@
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+import pytest
+
+import mfrm_report as mr
+from mfrm_report.core.results import Result
+from tests.report.sample import LABELS, sample
+
+
+def test_sections_follow_their_order_and_critical_findings_come_first():
+    report = mr.mfrm_report(sample())
+    assert [section.key for section in report.sections] == ["main", "appendix"]
+    assert [note.severity for note in report.findings] == ["critical", "warning", "good"]
+    for page in (report.to_html(), report.to_markdown(), repr(report), report._repr_html_()):
+        assert page.index("Too thin.") < page.index("Raters:") < page.index("The scale works.")
+
+
+def test_a_critical_note_opens_the_report_even_if_no_section_tells_it():
+    report = mr.mfrm_report(sample(notes=(mr.Note("diverged", "critical", "No maximum."),)))
+    assert "No maximum." in [note.text for note in report.findings[:2]]
+
+
+def test_clashing_names_are_made_distinct():
+    first = sample()
+    report = mr.mfrm_report([first, sample(["A", "B"])], first)
+    assert len(report.results) == 2
+    assert list(report.tables) == ["levels", "levels_2", "hidden", "hidden_2"]
+    assert list(report.tables["levels_2"].data.Level) == ["A", "B"]
+    assert [section.title for section in report.sections] == ["Main", "Main (2)", "Appendix", "Appendix (2)"]
+    ids = re.findall(r'<[^>]* id="([^"]*)"', mr.mfrm_report(sample(), sample()).to_html())
+    assert len(ids) == len(set(ids))
+
+
+def test_a_bundle_lists_whole_tables_without_marks():
+    bundle = mr.build_summary_table_bundle(sample(["A", "B"]))
+    assert bundle.table_index.to_dict("list") == {
+        "Table": ["levels", "hidden"],
+        "Rows": [2, 1],
+        "Cols": [3, 1],
+        "Role": ["study_results"] * 2,
+        "Description": ["Levels", "Only exported"],
+    }
+    assert bundle.tables["hidden"].Why[0] == "Raters: A and B."
+
+
+@pytest.mark.parametrize("given", [(), (pd.DataFrame(),), ("fit",)])
+def test_a_report_needs_results(given):
+    with pytest.raises(mr.InputError, match="result"):
+        mr.mfrm_report(*given)
+
+
+def test_a_terminal_gets_aligned_text_with_no_control_characters():
+    lines = repr(sample([*LABELS[:8], "\x1b[2J"])).splitlines()
+    assert "\x1b" not in "".join(lines)
+    assert "007          −0.33  1,000" in lines
+    assert "山田 太郎     0.25  1,007" in lines
+
+
+def test_a_result_with_no_sections_still_shows_itself():
+    @dataclass(frozen=True, eq=False, repr=False)
+    class Part(Result):
+        estimates: pd.DataFrame
+
+    part = Part(pd.DataFrame({"Term": ["<b>"]}))
+    assert "<b>" in repr(part)
+    assert "&lt;b&gt;" in part._repr_html_()
