@@ -14,7 +14,8 @@ from ..core.results import Result
 WITHHELD = "[withheld]"
 
 _PERSON_COLUMNS = frozenset({PERSON, "Person", "Actor", "sender", "receiver"})
-_TOKEN = re.compile(r"[A-Za-z0-9]+|[^\x00-\x7f]")
+# Many scripts put no space between words, so only ASCII letters and digits continue one.
+_WORD_START, _WORD_END = re.compile(r"(?<![A-Za-z0-9])(?<!\d\.)\S"), re.compile(r"(?![A-Za-z0-9])")
 _NUMBER = re.compile(r"[-+]?\d{0,4}([.,]\d+)?")
 # From a drive, a home folder, a server or the root, through folders whose names may hold spaces.
 _PATH = re.compile(
@@ -60,17 +61,18 @@ def is_distinctive(label: str) -> bool:
 
 
 class Scrubber:
-    """Replaces local paths, and the distinctive ones among some labels, wherever they stand in `texts`."""
+    """Replaces local paths, and the distinctive ones among some labels, where they stand as whole words."""
 
-    def __init__(self, replacements: dict[str, str], texts: Iterable[str]) -> None:
-        # One pattern for every person would be slow, so it holds only those whose words all occur.
-        words = {word for text in texts for word in _TOKEN.findall(text)}
-        found = [
-            name for name in replacements if is_distinctive(name) and words.issuperset(_TOKEN.findall(name))
-        ]
-        choices = "|".join(map(re.escape, sorted(found, key=len, reverse=True))) or "(?!)"
-        self._pattern = re.compile(rf"(?<![A-Za-z0-9])(?<!\d\.)(?:{choices})(?![A-Za-z0-9])")
-        self._replacements = replacements
+    def __init__(self, replacements: dict[str, str]) -> None:
+        self._replacements = {label: new for label, new in replacements.items() if is_distinctive(label)}
+        # Looking up each length stays quick with a million labels, where one pattern for all would not.
+        self._lengths = sorted(set(map(len, self._replacements)), reverse=True)
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(lambda match: self._replacements[match[0]], _PATH.sub(WITHHELD, text))
+        text, pieces, done = _PATH.sub(WITHHELD, text), [], 0
+        for start in (match.start() for match in _WORD_START.finditer(text)):
+            for end in (start + length for length in self._lengths if start + length <= len(text)):
+                if start >= done and text[start:end] in self._replacements and _WORD_END.match(text, end):
+                    pieces += [text[done:start], self._replacements[text[start:end]]]
+                    done = end
+        return "".join([*pieces, text[done:]])

@@ -18,7 +18,7 @@ from ..report.model import ROW_FACET, Block, Plot, Public, Section, Table, Text
 from ..report.spreadsheets import write_csv
 from .archive import load_archive, write_archive
 from .container import check_replaceable
-from .identifiers import WITHHELD, Scrubber, persons_of, walk
+from .identifiers import WITHHELD, Scrubber, is_distinctive, persons_of, walk
 from .pseudonyms import draw_pseudonyms, rater_facets, without_name_order
 
 _MARK = re.compile("(\x02[^\x02\x03]*\x03)")
@@ -75,7 +75,8 @@ class _Redactor:
     def __init__(self, report: Report, replace_raters: bool, replace: Iterable[str]) -> None:
         self.person_facets, persons = persons_of(report.results)
         blocks = [block for section in report.sections for block in section.blocks]
-        self.withheld = [block for block in blocks if not self._is_public(block)]
+        telling = set(filter(is_distinctive, persons))
+        self.withheld = [block for block in blocks if not self._is_public(block, telling)]
         kept = [block for block in blocks if block not in self.withheld]
         texts = _texts(
             [report.title, report.findings, [(s.title, s.findings) for s in report.sections], kept]
@@ -86,8 +87,7 @@ class _Redactor:
             persons |= levels.pop(facet, set())
 
         replacements = dict.fromkeys(persons, WITHHELD)
-        readable = [plain(text) for text in texts]
-        self.scrub = Scrubber(replacements, readable)
+        self.scrub = Scrubber(replacements)
         chosen = {choose("replace", facet, list(levels)) for facet in replace}
         chosen |= set(rater_facets(levels) if replace_raters else ())
         for facet, labels in levels.items():
@@ -99,12 +99,17 @@ class _Redactor:
         self.pseudonyms = {facet: draw_pseudonyms(facet, levels[facet]) for facet in sorted(chosen)}
         for names in self.pseudonyms.values():
             replacements = names | replacements
-        self.scrub = Scrubber(replacements, readable)
+        self.scrub = Scrubber(replacements)
 
-    def _is_public(self, block: Block) -> bool:
+    def _is_public(self, block: Block, persons: set[str]) -> bool:
         if not isinstance(block, Table | Plot):
             return True
-        return block.public is not None and not self.person_facets & set(block.public.labels.values())
+        if block.public is None or self.person_facets & set(block.public.labels.values()):
+            return False
+        # A person's identifier in a cell of its own shows that the declaration is wrong.
+        frames = [part for part in walk(block.data) if isinstance(part, pd.DataFrame)]
+        rest = [frame.drop(columns=list(block.public.labels), errors="ignore") for frame in frames]
+        return not persons & _texts(rest)
 
     def report(self, whole: Report) -> Report:
         """The report without its results, and with a last section that says what it lacks."""

@@ -67,10 +67,11 @@ def test_what_does_not_declare_itself_public_is_withheld(share):
         Table("undeclared", "Undeclared", frame),
         Table("persons", "Persons", frame, public=Public({"Who": PERSON})),
         Plot("plot", "sample_intervals", "Plot", {"levels": frame}),
+        Table("wrong", "Wrong", frame.assign(Who="S-0042"), public=Public()),
         Table("declared", "Declared", frame.head(0), public=Public()),
     )
     assert (list(shared.tables), shared.plots) == (["declared"], {})
-    assert "left out: Undeclared; Persons; Plot." in shared.to_markdown()
+    assert "left out: Undeclared; Persons; Plot; Wrong." in shared.to_markdown()
 
 
 def test_person_rows_go_and_leave_no_trace_in_index_categories_or_attributes(share, tmp_path):
@@ -104,10 +105,10 @@ def test_marks_tell_a_person_from_a_rater_and_from_a_number(share):
     ],
 )
 def test_the_last_check_removes_unmarked_identifiers_and_paths(share, secret):
-    table = Table("t", "T", pd.DataFrame({"Source": [secret]}), public=Public())
+    table = Table("t", "T", pd.DataFrame({"Source": [f"See {secret}"]}), public=Public())
     shared = share(table, title=f"From {secret}, in May")
     assert shared.title == "From [withheld], in May"
-    assert shared.tables["t"].data.Source[0] == "[withheld]"
+    assert shared.tables["t"].data.Source[0] == "See [withheld]"
 
 
 def test_the_last_check_spares_ordinary_text(share):
