@@ -115,9 +115,10 @@ def _snapshot(value: Any, of_pairs: bool, setting: Setting) -> pd.DataFrame:
             raise InputError("It has the same label twice. Give each actor one entry.")
         cells = cells[np.ix_(*places)]
     if cells.shape != shape:
+        kind = "square DataFrame" if of_pairs else "Series"
         raise InputError(
-            f"It has the shape {cells.shape}, where the {setting.n} actors need {shape}. Give a "
-            f"{'square DataFrame' if of_pairs else 'Series'} labelled by actor, or a table with a value column."
+            f"It has the shape {cells.shape}, where the {setting.n} actors need {shape}. Give a {kind} "
+            "labelled by actor, or a table with a value column."
         )
     if not of_pairs:
         return pd.DataFrame({"dyad": np.arange(setting.n) * (setting.n + 1), "value": cells})

@@ -44,7 +44,6 @@ def maximize(likelihood: Likelihood, part: str) -> Estimate:
     radius, stalls, moving = 4.0, 0, np.zeros(len(theta))
     for _ in range(_ITERATIONS):
         factor = _factor(information, free)
-        del information
         step = np.zeros(len(theta))
         step[free] = cho_solve((factor, True), gradient[free], check_finite=False)
         moving = np.abs(step) * likelihood.reach
@@ -56,6 +55,7 @@ def maximize(likelihood: Likelihood, part: str) -> Estimate:
         size = min(1.0, radius / moving[1:].max(initial=1e-300))
         radius *= 2 if size < 1 else 1
         for _ in range(60):
+            information = np.zeros(0)  # frees up to a gigabyte for the next one
             reached, gradient, information = likelihood.evaluate(theta + size * step)
             if reached >= value - 1e-12 * abs(value):
                 break

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..core.compiled import kernel
 from .history import History, Stretches
+from .replay import count_up_to
 
 # A duration term is integrated by Gauss and Legendre's rule, in panels of this width on a log scale of age.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
@@ -43,7 +44,8 @@ def exposures(history: History, grid: np.ndarray, bar: Any = None) -> Iterator[E
 
 def _span(batch: Stretches, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first interval that each stretch meets, and the one after its last."""
-    return np.searchsorted(grid, batch.since, "right") - 1, np.searchsorted(grid, batch.until)
+    last = count_up_to(grid, batch.until)
+    return count_up_to(grid, batch.since) - 1, last - (grid[last - 1] == batch.until)
 
 
 @kernel

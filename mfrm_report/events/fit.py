@@ -176,7 +176,8 @@ def _baseline(likelihood: Likelihood, estimate: Estimate) -> pd.DataFrame:
             "End": clock.times(likelihood.edges[1:]),
             "Events": likelihood.observed[levels].astype(int),
             "Level": estimate.theta[levels],
-            "SE": np.where(estimate.free[levels], estimate.errors(levels), np.nan),
+            "Centred": estimate.theta[levels] - np.ma.masked_invalid(estimate.theta[levels]).mean(),
+            "SE": estimate.errors(levels, centred=True),
         }
     )
 
@@ -208,9 +209,7 @@ def _notes(
         )
         yield Note("empty_intervals", "info", text)
     if outside := len(np.setdiff1d(formula.changepoints, intensity.edges[1:-1])):
-        text = (
-            f"{counted(outside, 'changepoint')} for the {part} lay outside the fitted period, to no effect."
-        )
+        text = f"{counted(outside, 'changepoint')} for the {part} lay outside the period, to no effect."
         yield Note("changepoints_outside", "warning", text)
     if likelihood.not_at_risk:
         text = (

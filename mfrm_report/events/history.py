@@ -31,15 +31,22 @@ class History:
     """The states of every dyad and actor through a log, as far as some terms and the risk set need them.
 
     `part` says what dyads are at risk of: "events", "starts", "ends", or "any" for a start or an end.
+    Earlier times than `since` cannot be asked about.
     """
 
     def __init__(
-        self, log: EventLog, terms: Sequence[Term], part: str, covariates: dict[str, Covariate]
+        self,
+        log: EventLog,
+        terms: Sequence[Term],
+        part: str,
+        covariates: dict[str, Covariate],
+        since: float = -np.inf,
     ) -> None:
         self.log, self.setting, self.terms, self.covariates = log, log.setting, terms, covariates
         self.moves = any(term.name == "duration" for term in terms)
         channels = definitions.channels_of(terms, self.setting, covariates)
         times, edits = self._replay(channels)
+        times[times < since] = -np.inf  # so that they merge
         self.tracks: list[Track] = []
         self._values: dict[Channel, np.ndarray] = {}
         self._sizes: list[int] = []

@@ -190,8 +190,8 @@ def _log(events: Any, name: str, settle: Callable[[np.ndarray, Clock], Setting],
             raise InputError(f"Every row of {name} has type 0, which marks an end. Drop the type column.")
         if not is_start.all():
             text = (
-                f"{counted((~is_start).sum(), 'row')} with type 0 were taken for ends of spells and left out, "
-                "as this model is of starts alone. Use dem to model ends too. If type means something else, "
+                f"{counted((~is_start).sum(), 'row')} with type 0 were taken for ends and left out, as this "
+                "model is of starts alone. Use dem to model ends too. If type means something else, "
                 "rename that column."
             )
             notes.append(Note("ends_left_out", "warning", text))

@@ -57,7 +57,7 @@ class Process:
         self._rescore(np.arange(n * n))
 
     def events(self, end: float, rng: np.random.Generator) -> Iterator[tuple[float, int, bool]]:
-        """The time and dyad of each event, and whether it is a start, until `end` or until none can happen."""
+        """The time and dyad of each event, and whether it is a start, until `end` or none can happen."""
         stalls = 0
         while self.now < end:
             while self.due and self.due[0][0] <= self.now:
@@ -77,8 +77,8 @@ class Process:
             stalls = stalls + 1 if time <= self.now else 0
             if stalls > 10 or not np.isfinite(total):
                 raise DesignError(
-                    f"The simulated rates explode at time {self.setting.clock.text(self.now)}: events feed on "
-                    "themselves without bound. Use smaller coefficients, a window, or transformation='sig'."
+                    f"The simulated rates explode at time {self.setting.clock.text(self.now)}: events feed "
+                    "on themselves. Use smaller coefficients, a window, or transformation='sig'."
                 )
             if time >= horizon:
                 self.now = horizon

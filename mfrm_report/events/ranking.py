@@ -17,6 +17,7 @@ from .exposure import each_in_range, log_totals
 from .formula import Term
 from .history import History
 from .log import EventLog, log_within
+from .replay import count_up_to
 from .results import EventFit, Weights, belongs_to
 from .tally import TIES_METHODS, Tally, keep_best
 from .trend import METHODS, baseline_level, lowest_finite_for_infinite
@@ -43,7 +44,7 @@ class EventRanking(Result):
     hits_summary : DataFrame
         Recall, Precision and F1 at K = 1, 5, 10 and 50.
     comparison : DataFrame
-        For each test event: NewPair, and its rank by the Model, the MostFrequent pair and the MostRecent pair.
+        For each test event: NewPair, and its rank by the Model and by the rules MostFrequent and MostRecent.
     baseline_levels : dict
         The level at which each part of the model was scored.
     probabilities : DataFrame or None
@@ -182,7 +183,7 @@ def _logs(fit: EventFit, later: Any, earlier: Any) -> tuple[EventLog, EventLog]:
     if test.time[0] < end:
         raise InputError(
             f"The test event in {test.where(0)} is at {clock.text(test.time[0])}, before the end of training "
-            f"at {clock.text(end)}. Split the events by time, so that the model has not seen what it predicts."
+            f"at {clock.text(end)}. Split the events by time, or the model has seen what it predicts."
         )
     check_limit("events", len(train.time) + len(test.time), EVENTS, "Take a shorter period.")
     return test, train.followed_by(test)
@@ -190,7 +191,7 @@ def _logs(fit: EventFit, later: Any, earlier: Any) -> tuple[EventLog, EventLog]:
 
 def _candidates(history: History, times: np.ndarray, bar: Any) -> Iterator[_Candidates]:
     for batch in history.stretches(np.nextafter(times[0], -np.inf), times[-1], bar):
-        low, high = np.searchsorted(times, batch.since, "right"), np.searchsorted(times, batch.until, "right")
+        low, high = count_up_to(times, batch.since), count_up_to(times, batch.until)
         if history.moves:
             for row, event in each_in_range(low, high):
                 table = history.statistics_at(batch.state[row], times[event])
@@ -207,7 +208,7 @@ def _by_model(
     own, at_risk = np.empty(count), np.empty(count, bool)
     for part, intensity in fit.parts.items():
         formula, chosen = fit.formula_of(part), belongs_to(part, test)
-        history = History(log, formula.terms, part, fit.covariates)
+        history = History(log, formula.terms, part, fit.covariates, test.time[0])
         coefficients, *effects = intensity.weights(formula, len(fit.actors))
         coefficients[0] += levels[part]
         weights = Weights(coefficients, *map(lowest_finite_for_infinite, effects))
@@ -234,14 +235,14 @@ def _by_model(
 
 def _by_rules(log: EventLog, test: EventLog, bar: Any) -> tuple[dict[str, Tally], np.ndarray]:
     """The tallies of the rankings that need no model, and whether each test event's pair is new."""
-    history = History(log, list(RULES.values()), "any", {})
+    history = History(log, list(RULES.values()), "any", {}, test.time[0])
     states = history.states(test.dyad, test.time)
     own = history.statistics(states)
     tallies = [Tally(scores, test.dyad, history.at_risk(states)) for scores in own.T]
     for dyad, cell, low, high, table in _candidates(history, test.time, bar):
         for tally, scores in zip(tallies, table.T, strict=True):
             tally.add(scores[cell], dyad, low, high)
-    return dict(zip(RULES, tallies, strict=True)), own[:, 0] == 0
+    return dict(zip(RULES, tallies, strict=True)), own[:, -1] == 0
 
 
 def _probabilities(test: EventLog, best: np.ndarray, labels: np.ndarray, totals: np.ndarray) -> pd.DataFrame:

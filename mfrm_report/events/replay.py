@@ -213,6 +213,23 @@ def _after(times: np.ndarray, low: int, high: int, moment: float) -> int:
 
 
 @kernel
+def count_up_to(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """How many of `ordered` are at most each value. A table of even bins makes it quicker than NumPy's."""
+    bins, least, most = 4 * len(ordered), ordered[0], ordered[-1]
+    scale = min(bins / (most - least), 1e300)
+    first = np.zeros(bins + 2, np.int64)
+    for value in ordered:
+        first[int((value - least) * scale) + 1] += 1
+    for k in range(bins + 1):
+        first[k + 1] += first[k]
+    counts = np.empty(len(values), np.int64)
+    for k in range(len(values)):
+        own = int((min(max(values[k], least), most) - least) * scale)
+        counts[k] = _after(ordered, first[own], first[own + 1], values[k])
+    return counts
+
+
+@kernel
 def states_after(track: Track, owners: np.ndarray, moments: np.ndarray) -> np.ndarray:
     """Each owner's state once every edit up to its moment is made."""
     first, time, state = track

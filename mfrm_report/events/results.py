@@ -40,7 +40,8 @@ class Intensity:
         Actor, Role, Events, Effect, Centred and SE; empty without `degrees`. Effects add up to the log
         intensity. Centred is the distance from the mean of the role, and SE is its standard error.
     baseline : DataFrame
-        Start, End, Events, Level and SE of each interval. Levels count from the first that has events.
+        Start, End, Events, Level, Centred and SE of each interval. Levels count from the first interval
+        that has events. Centred counts from their mean, and SE is its standard error.
     log_likelihood : float
     converged : bool
     edges : ndarray

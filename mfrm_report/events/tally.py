@@ -1,12 +1,13 @@
 """Exact ranks without scanning the risk set.
 
 The scores of the test events are known first. They cut the line of scores into slots, each candidate falls
-into one slot for a range of test events, and a Fenwick tree over the slots counts the candidates above each.
+into one slot for a range of test events, and a tree of counts over the slots gives the candidates above each.
 """
 
 import numpy as np
 
 from ..core.compiled import kernel
+from .replay import count_up_to
 
 TIE = 1e-10
 TIES_METHODS = ("average", "first", "last", "random", "max", "min")
@@ -33,7 +34,7 @@ class Tally:
 
     def add(self, scores: np.ndarray, dyads: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         """Count candidates, each for the test events from `low` up to `high`."""
-        slots = _slots(np.searchsorted(self._bounds, scores), dyads, self._first, self._dyads)
+        slots = _slots(count_up_to(self._bounds, scores), dyads, self._first, self._dyads)
         _count(slots, low, high, self._slots, self._probes, self._counts)
 
     @property
@@ -71,34 +72,36 @@ def _count(
     slots: np.ndarray, low: np.ndarray, high: np.ndarray, size: int, probes: np.ndarray, counts: np.ndarray
 ) -> None:
     """Add to `counts` how many candidates lie in the slots under each probe, and how many there are."""
-    tree, total = np.zeros(size + 1, np.int64), 0
-    # Linked lists of the candidates that arrive (even) and leave (odd) at each test event.
-    head, following = np.full(len(probes) + 1, -1), np.empty(2 * len(slots), np.int64)
+    # Sort the arrivals (+) and departures (-) by the test event at which they happen.
+    first, moves = np.zeros(len(probes) + 3, np.int64), np.empty(2 * len(slots), np.int32)
     for k in range(len(slots)):
-        if low[k] == 0:
-            tree[slots[k] + 1] += 1
-            total += 1
-        else:
-            following[2 * k], head[low[k]] = head[low[k]], 2 * k
-        following[2 * k + 1], head[high[k]] = head[high[k]], 2 * k + 1
-    for node in range(1, size + 1):
-        if node + (node & -node) <= size:
-            tree[node + (node & -node)] += tree[node]
+        if low[k] < high[k]:
+            first[low[k] + 2] += 1
+            first[high[k] + 2] += 1
+    for event in range(len(probes) + 2):
+        first[event + 1] += first[event]
+    for k in range(len(slots)):
+        if low[k] < high[k]:
+            moves[first[low[k] + 1]], moves[first[high[k] + 1]] = slots[k] + 1, -slots[k] - 1
+            first[low[k] + 1] += 1
+            first[high[k] + 1] += 1
+    # Each level sums runs of 32 of the one below. Moves far outnumber probes, so the tree is kept shallow.
+    levels = int(np.log2(size)) // 5 + 1
+    tree, total = np.zeros((levels, size + 1), np.int32), 0
     for event in range(len(probes)):
-        move = head[event]
-        while move >= 0:
-            node, step = slots[move >> 1] + 1, 1 - 2 * (move & 1)
+        for move in range(first[event], first[event + 1]):
+            slot, step = abs(moves[move]) - 1, 1 if moves[move] > 0 else -1
             total += step
-            while node <= size:
-                tree[node] += step
-                node += node & -node
-            move = following[move]
+            for level in range(levels):
+                tree[level, slot >> 5 * level] += step
         counts[event, 3] += total
         for probe in range(3):
-            node = probes[event, probe]
-            while node > 0:
-                counts[event, probe] += tree[node]
-                node -= node & -node
+            under = 0
+            for level in range(levels):
+                node = probes[event, probe] >> 5 * level
+                for other in range(np.uint64(node & -32), np.uint64(node)):
+                    under += tree[level, other]
+            counts[event, probe] += under
 
 
 @kernel

@@ -212,7 +212,7 @@ def trained(request):
 @settings(max_examples=12)
 @given(place=st.integers(0, 39))
 def test_no_event_informs_its_own_score(trained, place):
-    """Scores stay the same when all else from that time on is removed, or the event is swapped for another."""
+    """Scores stay the same without the other events from that time on, or with the event swapped."""
     fit, test = trained
     event = test.iloc[[place]]
     before = test[test["time"] < event["time"].item()]

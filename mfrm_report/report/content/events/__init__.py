@@ -1,0 +1,1 @@
+"""What event models and their rankings say in a report."""
