@@ -1,6 +1,6 @@
 """How often 95% intervals hold the true severity, on data from the workloads' own generator.
 
-python benchmarks/coverage.py [DATA_SETS]
+python benchmarks/ratings_coverage.py [DATA_SETS]
 """
 
 import sys
