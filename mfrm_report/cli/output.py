@@ -24,7 +24,11 @@ ThemeFile = Annotated[
 
 
 def deliver(
-    results: Sequence["Result"], out: Path, title: str | None = None, theme: "Theme | Path | None" = None
+    results: Sequence["Result"],
+    out: Path,
+    title: str | None = None,
+    theme: "Theme | Path | None" = None,
+    feedback: bool = False,
 ) -> "Report":
     """Build the report, save it with its archive and print its findings. A theme's title replaces `title`."""
     from ..report.assemble import mfrm_report
@@ -41,6 +45,11 @@ def deliver(
     typer.echo(
         f"Archive: {archive} (it names persons; 'mfrm-report archive share' makes a copy that does not)"
     )
+    if feedback:
+        from ..report.feedback import write_rater_feedback
+
+        write_rater_feedback(report, out / "feedback")
+        typer.echo(f"A page for each rater: {out / 'feedback'}")
     return report
 
 

@@ -68,6 +68,15 @@ class Result:
         return as_text(self)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class LeftOut(Result):
+    """Stands in a report for an analysis that the design does not allow. Its note says why."""
+
+    @classmethod
+    def because(cls, what: str, error: Exception) -> "LeftOut":
+        return cls(notes=(Note("left_out", "info", f"{what} was left out. {error}"),))
+
+
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 

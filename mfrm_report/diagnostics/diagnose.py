@@ -1,6 +1,5 @@
 """`diagnose_mfrm`: how well a fit describes its ratings."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +11,9 @@ from ..ratings.result import MfrmFit, require_fit
 from .agreement import agreement_tables
 from .categories import category_table, guideline_table
 from .elements import element_table
+from .raters import likely_rater_facet, rater_table
 from .residuals import Residuals
 from .separation import separation_table
-
-_RATER_WORDS = (
-    "rater|judge|review|marker|examiner|grader|assessor|annotator|scorer|reader|evaluator|teacher|llm|model"
-)
-_RUBRIC_WORDS = "criteri|item|task|trait|domain|prompt|question|dimension|aspect|occasion|topic"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +32,10 @@ class MfrmDiagnostics(Result):
         Each level and then each person, whose Facet is the person column's name: N, ObservedAverage,
         FairAverage with FairLower and FairUpper (95%), Measure, SE, ModelSE, Infit, Outfit, their ZSTD,
         PointMeasure, Displacement and Extreme.
+    raters : DataFrame
+        A reading of each rater. Shift is the fair average less the panel's, with the flags Severe and Lenient.
+        Noise (Erratic), Spread (Central, Wide) and Distinction between criteria (Halo) are ratios to the median
+        rater. All are missing where there are too few ratings to tell.
     separation : DataFrame
         For persons and each facet: Separation, Strata and Reliability, their Population forms, and the fixed
         ChiSquare. CentredChiSquare and CentredP allow for MML's centred SEs, and are the test to report.
@@ -54,6 +53,7 @@ class MfrmDiagnostics(Result):
     rater_facet: str
     observations: pd.DataFrame
     elements: pd.DataFrame
+    raters: pd.DataFrame
     separation: pd.DataFrame
     categories: pd.DataFrame
     guidelines: pd.DataFrame
@@ -112,6 +112,7 @@ def diagnose_mfrm(
         rater_facet=rater_facet,
         observations=observations,
         elements=elements,
+        raters=rater_table(fit, rater_facet, elements[elements["Facet"] == rater_facet], residuals),
         separation=separation_table(fit, elements),
         categories=categories,
         guidelines=guideline_table(categories),
@@ -123,15 +124,6 @@ def diagnose_mfrm(
         unexpected_from=float(unexpected_from),
         variance_explained=_variance_explained(fit, residuals),
     )
-
-
-def likely_rater_facet(fit: MfrmFit) -> str:
-    """The facet that most likely holds the raters, going by its name."""
-
-    def unlikeness(facet: str) -> tuple[bool, bool]:
-        return not re.search(_RATER_WORDS, str(facet), re.I), bool(re.search(_RUBRIC_WORDS, str(facet), re.I))
-
-    return min(fit.facets, key=unlikeness)
 
 
 def _variance_explained(fit: MfrmFit, residuals: Residuals) -> float:

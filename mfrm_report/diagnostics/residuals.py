@@ -51,9 +51,9 @@ class Residuals:
         outfit_variance = ratio(self.weighted(total, ratio(self.fourth, self.variance**2) - 1), count**2)
         return {
             "Infit": infit,
-            "InfitZSTD": _zstd(infit, infit_variance),
+            "InfitZSTD": zstd(infit, infit_variance),
             "Outfit": outfit,
-            "OutfitZSTD": _zstd(outfit, outfit_variance),
+            "OutfitZSTD": zstd(outfit, outfit_variance),
         }
 
     def correlation(self, total: Total, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -73,7 +73,7 @@ def ratio(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:
     return above / np.where(np.abs(below) < 1e-200, np.nan, below)
 
 
-def _zstd(mean_square: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def zstd(mean_square: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """The Wilson-Hilferty cube root, with at least one degree of freedom."""
     q = np.sqrt(np.where(variance > 1e-12, np.minimum(variance, 2.0), np.nan))
     return (np.cbrt(mean_square) - 1) * 3 / q + q / 3

@@ -11,7 +11,7 @@ from ..core.errors import InputError, MfrmReportWarning
 from ..core.files import distinct, output_folder, safe_names
 from ..core.notes import Note, Severity
 from ..core.results import Result
-from .model import Block, Plot, Section, Table
+from .model import VERDICT, Block, Plot, Section, Table
 from .pages import render_page
 from .registry import describe
 from .theme import Theme, as_theme
@@ -141,7 +141,11 @@ def mfrm_report(
     critical = [note for note in (*_findings(sections), *_blocks(sections), *untold) if _is_critical(note)]
     findings = sorted(
         dict.fromkeys([*critical, *_findings(sections)]),
-        key=lambda note: get_args(Severity).index(note.severity),
+        key=lambda note: (
+            not _is_critical(note),
+            note.code != VERDICT,
+            get_args(Severity).index(note.severity),
+        ),
     )
     report = Report("Analysis report", held, tuple(sections), tuple(findings))
     report = with_theme(report, as_theme(theme))

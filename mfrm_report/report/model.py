@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # In `Public.labels`: each row's facet is named in that row's "Facet" column.
 ROW_FACET = "<row>"
+# The code of a finding that says whether to trust the rest. Only critical notes come before it.
+VERDICT = "verdict"
 
 
 @dataclass(frozen=True)

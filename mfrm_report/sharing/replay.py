@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..core.errors import MfrmReportWarning, listing
 from ..core.notes import counted, plain
-from ..core.results import RUN_OPTIONS, Call, Result
+from ..core.results import RUN_OPTIONS, Call, LeftOut, Result
 from .archive import load_archive, package_versions, verify_archive
 from .container import ArchiveError
 
@@ -78,7 +78,9 @@ def replay_archive(path: str | Path, tolerance: float = 1e-6) -> Replay:
     rows, seen = [], set[int]()
     for old, new in zip(saved, results, strict=True):
         found = (
-            differences(old, new, tolerance, seen) if old.call else [("", "has no record of how it was made")]
+            differences(old, new, tolerance, seen)
+            if old.call or isinstance(old, LeftOut)
+            else [("", "has no record of how it was made")]
         )
         rows += [(type(old).__name__, where, how) for where, how in found]
     then, now = verify_archive(path)["packages"], package_versions()

@@ -1,0 +1,1 @@
+"""What a many-facet fit and its diagnostics say."""

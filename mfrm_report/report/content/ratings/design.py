@@ -1,0 +1,103 @@
+"""The design: how many ratings there are, and who rated whom."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ....core.notes import counted
+from ....diagnostics.raters import likely_rater_facet
+from ....ratings.model import combinations
+from ....ratings.result import MfrmFit
+from ...model import Block, Plot, Public, Section, Table, Text
+from ...registry import draws
+from ...style import WIDTH, label_ticks
+from .review import noun, scale_range, size_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Past these, neighbours share a row or a column of the plot.
+_ROWS, _COLUMNS = 200, 400
+
+
+def design_section(fit: MfrmFit, facet: str) -> Section:
+    person, _ = _assignments(fit, facet)
+    each, raters = np.bincount(person), len(fit.labels(facet))
+    crossed = each.min() == raters
+    if crossed:
+        who = f"Every person was rated under {'all ' * (raters > 2)}{counted(raters, noun(facet))}."
+    else:
+        span = f"{each.min()}" if np.ptp(each) == 0 else f"{each.min()} to {each.max()}"
+        usually = f", usually {np.bincount(each).argmax()}" * int(np.ptp(each) > 0)
+        who = f"Each person met {span} of the {counted(raters, noun(facet))}{usually}."
+    if noun(facet) == "rater":
+        who = who.replace("rated under", "rated by").replace("met", "was rated by")
+    blocks: list[Block] = [Text(f"There are {size_of(fit)}, on a scale from {scale_range(fit)}. {who}")]
+    blocks += [note for note in fit.notes if note.severity == "info"]
+    blocks += [_counts(fit), *([] if crossed else [design_plot(fit, facet)])]
+    warnings = tuple(note for note in fit.notes if note.severity != "info")
+    return Section("design", "Design", tuple(blocks), warnings, order=10)
+
+
+def _assignments(fit: MfrmFit, facet: str) -> tuple[np.ndarray, np.ndarray]:
+    """The person and the level of each pair that met."""
+    rows = combinations(fit.ratings.person, fit.codes(facet))[1]
+    return fit.ratings.person[rows], fit.codes(facet)[rows]
+
+
+def _counts(fit: MfrmFit) -> Table:
+    counts = {column: np.bincount(fit.codes(column)) for column in (fit.person, *fit.facets)}
+    rows = [(column, len(n), n.min(), round(np.median(n)), n.max()) for column, n in counts.items()]
+    table = pd.DataFrame(rows, columns=["Column", "Levels", "Fewest", "Median", "Most"])
+    headers = dict(zip(table, ["Column", "How many", "Fewest ratings", "Median", "Most"], strict=True))
+    return Table(
+        "design", "Ratings for each person and level", table, "study_design", "", headers, public=Public()
+    )
+
+
+def design_plot(fit: MfrmFit, facet: str | None = None) -> Plot:
+    facet = fit.facet(facet) if facet else likely_rater_facet(fit)
+    person, level = _assignments(fit, facet)
+    labels, persons = fit.labels(facet), len(fit.persons)
+    teams = pd.Series(level).groupby(person).agg(["min", "median", "max"])
+    place = np.argsort(np.lexsort((teams["max"], teams["median"], teams["min"])))
+    rows, columns = min(len(labels), _ROWS), min(persons, _COLUMNS)
+    cells = pd.DataFrame({"Row": level * rows // len(labels), "Column": place[person] * columns // persons})
+    first_of_row = np.searchsorted(np.arange(len(labels)) * rows // len(labels), np.arange(rows))
+    data = {
+        "cells": cells.value_counts(sort=False).reset_index(name="Pairs"),
+        "levels": pd.DataFrame({"Level": labels[first_of_row]}),
+        "persons": persons,
+    }
+    caption = (
+        f"A mark shows that the row's {noun(facet)} met the column's person. {noun(facet).capitalize()}s can be "
+        "compared only where their rows overlap, directly or through others."
+    )
+    if rows < len(labels) or columns < persons:
+        caption += " Neighbours share a mark, which is darker where more of them met."
+    return Plot("design", "design", "Who rated whom", data, caption)
+
+
+@draws("design")
+def draw_design(figure: "Figure", data: dict[str, Any]) -> None:
+    cells, labels = data["cells"], data["levels"]["Level"]
+    image = np.full((len(labels), cells["Column"].max() + 1), np.nan)
+    image[cells["Row"], cells["Column"]] = cells["Pairs"]
+    height = float(np.clip(0.17 * len(labels), 0.8, 4.5))
+    figure.set_size_inches(WIDTH, height + 0.6)
+    axes, most = figure.subplots(), np.nanquantile(image, 0.9)
+    extent = (0.0, float(data["persons"]), len(labels) - 0.5, -0.5)
+    axes.imshow(
+        image,
+        cmap="Blues",
+        vmin=-0.3 * most,
+        vmax=1.3 * most,
+        aspect="auto",
+        interpolation="none",
+        extent=extent,
+    )
+    label_ticks(axes.yaxis, labels, height)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.locator_params(axis="x", integer=True)
+    axes.set_xlabel("Persons, sorted by who rated them")

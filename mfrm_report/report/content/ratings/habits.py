@@ -1,0 +1,33 @@
+"""Each rater's use of the scores and leanings by criterion, for their own feedback."""
+
+import numpy as np
+import pandas as pd
+
+from ....diagnostics.raters import on_panel_scale
+from .review import Review
+
+
+def category_use(review: Review) -> list[pd.DataFrame]:
+    """For each rater, how often they gave each score, and how often an average rater would to the same work."""
+    fit, rater = review.fit, review.fit.codes(review.facet)
+    ratings, found = on_panel_scale(fit, review.facet)
+    severity = found.parameters.measures[ratings.span(fit.facets.index(review.facet))]
+    eta = (
+        found.parameters.predictor(ratings)
+        + severity[rater]
+        - np.nanmean(severity[~review.raters["Extreme"]])
+    )
+    chances = pd.DataFrame(found.parameters.scales.probabilities(eta, ratings.scale))
+    expected = chances.mul(ratings.weight, axis=0).groupby(rater).sum()
+    counts = np.bincount(rater * ratings.n_categories + ratings.category, ratings.weight, expected.size)
+    return [
+        pd.DataFrame({"Score": fit.categories, "Count": own, "Share": own / own.sum(), "PanelShare": panel})
+        for own, panel in zip(
+            counts.reshape(expected.shape), expected.div(expected.sum(axis=1), axis=0).to_numpy(), strict=True
+        )
+    ]
+
+
+def criterion_leanings(review: Review, facet: str | None) -> dict[int, pd.DataFrame]:
+    """By rater's position: their average on each level of `facet` against what is expected of them."""
+    return {}

@@ -1,0 +1,108 @@
+"""Plots with a row for each level of a facet: its measure, and its fit."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ....diagnostics.fair import Z_95
+from ....diagnostics.raters import likely_rater_facet, names_raters
+from ....ratings.result import MfrmFit
+from ...model import Plot, Public
+from ...registry import draws
+from ...style import BLUE, GREY, LIGHT, RED, WIDTH, interval_plot, label_ticks
+from .review import Review, higher_means
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_ROWS = 50
+_RULE_OF_THUMB = (0.5, 1.5)
+
+
+def _both_ends(table: pd.DataFrame, by: str) -> tuple[pd.DataFrame, str]:
+    """The rows from highest to lowest, without the middle if they are too many, and a sentence that says so."""
+    table = table.sort_values(by, ascending=False, kind="stable", ignore_index=True)
+    if len(table) <= _MOST_ROWS:
+        return table, ""
+    known, half = table.dropna(subset=by), 15
+    ends = known.drop(known.index[half:-half]).reset_index(drop=True)
+    return ends, f" The {half} highest and the {half} lowest of {len(table):,} are shown."
+
+
+def severity_plot(fit: MfrmFit, facet: str | None = None, flagged: pd.Series | None = None) -> Plot:
+    facet = fit.facet(facet) if facet else likely_rater_facet(fit)
+    table = fit.measures[fit.measures["Facet"] == facet]
+    measure, margin = table["Measure"], Z_95 * table["SE"]
+    table = table[["Level", "Measure"]].assign(Lower=measure - margin, Upper=measure + margin)
+    table, cut = _both_ends(
+        table.assign(Flagged=False if flagged is None else flagged.to_numpy(bool)), "Measure"
+    )
+    kind = "Leniency" if fit.direction(facet) > 0 else "Severity"
+    title = kind if names_raters(facet) else f"Measures of {facet}"
+    caption = f"Further right means {higher_means(fit, facet)} for the same work. Lines are 95% intervals."
+    caption += " Diamonds are flagged for their effect on scores." * bool(table["Flagged"].any()) + cut
+    data = {"levels": table, "axis": f"{kind if names_raters(facet) else 'Measure'} (logits)"}
+    return Plot("severity", "severity", title, data, caption, Public({"Level": facet}))
+
+
+@draws("severity")
+def draw_severity(figure: "Figure", data: dict[str, Any]) -> None:
+    rows = data["levels"]
+    interval_plot(
+        figure,
+        rows["Level"],
+        rows["Measure"],
+        rows["Lower"],
+        rows["Upper"],
+        xlabel=data["axis"],
+        flagged=rows["Flagged"],
+    )
+
+
+def fit_plot(review: Review, facet: str) -> Plot:
+    table = review.fit_ranges(facet)
+    if review.calibration is None:
+        low, high = _RULE_OF_THUMB
+        table = table.assign(InfitLower=low, InfitUpper=high, OutfitLower=low, OutfitUpper=high, High=False)
+        bands = f"Grey bars are the rule of thumb, {low} to {high}, which ignores the number of ratings."
+    else:
+        bands = f"Grey bars hold 95% of {review.calibration.reps:,} simulations of this design, where the model is true."
+    if facet == review.facet:
+        table["High"] = review.raters["Erratic"].fillna(False).astype(bool)
+    table, cut = _both_ends(table, "Infit")
+    caption = (
+        "Further right means less predictable ratings. Infit follows the general pattern, and outfit the rare "
+        f"surprises. {bands}{' Diamonds are flagged.' * bool(table['High'].any())}{cut}"
+    )
+    return Plot("fit", "fit", "Consistency", {"levels": table}, caption, Public({"Level": facet}))
+
+
+@draws("fit")
+def draw_fit(figure: "Figure", data: dict[str, Any]) -> None:
+    table = data["levels"]
+    rows, high = np.arange(len(table)), table["High"].to_numpy(bool)
+    height = min(0.22 * max(len(table), 3), 8)
+    figure.set_size_inches(WIDTH, height + 0.7)
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, name in zip(panels, ("Infit", "Outfit"), strict=True):
+        values, lower = table[name].to_numpy(), table[f"{name}Lower"]
+        axes.barh(rows, table[f"{name}Upper"] - lower, 0.6, lower, color=LIGHT)
+        axes.axvline(1, color=GREY, linewidth=0.8)
+        axes.plot(values[~high], rows[~high], "o", color=BLUE, markersize=5)
+        axes.plot(values[high], rows[high], "D", color=RED, markersize=5)
+        for row in rows[np.isnan(values)]:
+            axes.text(
+                0.01,
+                row,
+                "unavailable",
+                transform=axes.get_yaxis_transform(),
+                va="center",
+                color=GREY,
+                size=7,
+            )
+        axes.use_sticky_edges = False
+        axes.set(xlabel=f"{name} mean square", ylim=(len(table) - 0.4, -0.6))
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(left=False)
+    label_ticks(panels[0].yaxis, table["Level"], height)

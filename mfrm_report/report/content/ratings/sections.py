@@ -1,0 +1,84 @@
+"""Which sections and plots a fit and its diagnostics have."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ....core.notes import Note
+from ....core.results import Result
+from ....diagnostics.diagnose import MfrmDiagnostics
+from ....diagnostics.raters import likely_rater_facet
+from ....ratings.result import MfrmFit
+from ...model import Plot, Section, Table, Text
+from ...registry import describes, plots
+from . import tables
+from .design import design_plot, design_section
+from .levels import fit_plot, severity_plot
+from .paper import paper_section
+from .persons import fair_plot, person_section
+from .raters import rater_section
+from .review import Review, number, size_of
+from .scale import curves_plot, scale_section
+from .wright import map_section, wright_plot
+
+try:
+    from ....simulation.calibration import DiagnosticCalibration
+except ImportError:
+    DiagnosticCalibration = type("Pending", (), {})
+
+plots(MfrmFit, "wright")(wright_plot)
+plots(MfrmFit, "severity")(lambda fit, facet=None: severity_plot(fit, facet))
+plots(MfrmFit, "categories")(curves_plot)
+plots(MfrmFit, "design")(design_plot)
+
+
+@plots(MfrmDiagnostics, "fit")
+def consistency_plot(
+    diagnostics: MfrmDiagnostics, facet: str | None = None, calibration: DiagnosticCalibration | None = None
+) -> Plot:
+    review = Review.among(diagnostics, [calibration])
+    return fit_plot(review, review.fit.facet(facet or review.facet))
+
+
+plots(MfrmDiagnostics, "fair")(fair_plot)
+
+
+@describes(MfrmFit)
+def describe_fit(fit: MfrmFit, results: Sequence[Result]) -> list[Section]:
+    """The estimates alone. If the report has their diagnostics, those tell the whole story."""
+    if any(isinstance(other, MfrmDiagnostics) and other.fit is fit for other in results):
+        return []
+    facet = likely_rater_facet(fit)
+    summary = (
+        f"The {fit.model} was fitted by {fit.method} to {size_of(fit)}, and converged at a log-likelihood of "
+        f"{number(fit.log_likelihood)}. Add diagnose_mfrm(fit) for fair scores and checks of the raters and the scale."
+    )
+    persons = Table("persons", "Person measures", fit.persons, rows=0)
+    blocks = (severity_plot(fit, facet), *tables.estimate_tables(fit, shown=True), curves_plot(fit), persons)
+    findings = (Note("fitted", "info", summary),) if fit.converged else ()
+    return [
+        design_section(fit, facet),
+        map_section(fit),
+        Section("estimates", "Estimates", blocks, findings, 25),
+    ]
+
+
+@describes(MfrmDiagnostics)
+def describe_diagnostics(diagnostics: MfrmDiagnostics, results: Sequence[Result]) -> list[Section]:
+    review, fit = Review.among(diagnostics, results), diagnostics.fit
+    explained = f"The measures explain {diagnostics.variance_explained:.0%} of the variance in scores."
+    full = (
+        Text(f"The model is the {fit.model}, fitted by {fit.method}. {explained}"),
+        tables.separation_table(diagnostics),
+        *(tables.facet_table(diagnostics, facet) for facet in fit.facets),
+        *tables.estimate_tables(fit, shown=False),
+    )
+    judged = [
+        rater_section(review),
+        scale_section(review),
+        person_section(review),
+        Section("unexpected", "Unexpected ratings", (tables.unexpected_table(diagnostics),), order=45),
+    ]
+    if not fit.converged:
+        judged = [replace(section, findings=()) for section in judged]
+    rest = [Section("facet_tables", "Facet tables", full, order=80), paper_section(review)]
+    return [design_section(fit, review.facet), map_section(fit), *judged, *rest]

@@ -1,0 +1,97 @@
+"""The full tables of a fit and of its diagnostics."""
+
+from collections.abc import Iterator
+
+from ....diagnostics.diagnose import MfrmDiagnostics
+from ....ratings.result import MfrmFit
+from ...model import ROW_FACET, Public, Table
+from .review import higher_means
+from .scale import owner
+
+_BY_ROW = Public({"Level": ROW_FACET})
+_ESTIMATES = {"Measure": "Measure", "SE": "SE"}
+
+
+def estimate_tables(fit: MfrmFit, shown: bool) -> Iterator[Table]:
+    """The fit's own tables. Unless `shown`, those that the diagnostics repeat are only exported."""
+    header, public = owner(fit)
+    rows = 40 if shown else 0
+    headers = {"Facet": "Facet", "Level": "Level", "N": "Ratings"} | _ESTIMATES
+    yield Table(
+        "measures", "Measures of every facet", fit.measures, columns=headers, rows=rows, public=_BY_ROW
+    )
+    headers = header | {"From": "From score", "To": "To score", "Threshold": "Threshold", "SE": "SE"}
+    headers |= {"Reason": "Note"} if fit.steps["Reason"].any() else {}
+    formats = {"From": "g", "To": "g"}
+    yield Table("steps", "Thresholds", fit.steps, columns=headers, formats=formats, rows=rows, public=public)
+    if len(fit.slopes):
+        caption = "A level with a slope above 1 tells persons apart more sharply than the rest."
+        yield Table(
+            "slopes", "Slopes", fit.slopes, caption=caption, public=Public({"Level": str(fit.step_facet)})
+        )
+    if len(fit.population):
+        yield Table("population", "The persons' distribution, in logits", fit.population, public=Public())
+
+
+def facet_table(diagnostics: MfrmDiagnostics, facet: str) -> Table:
+    fit = diagnostics.fit
+    table = diagnostics.of(facet).sort_values("Measure", ascending=False, kind="stable")
+    headers = {"Level": facet, "N": "Ratings", "ObservedAverage": "Average", "FairAverage": "Fair average"}
+    headers |= _ESTIMATES | {"Infit": "Infit", "InfitZSTD": "ZSTD", "Outfit": "Outfit", "OutfitZSTD": "ZSTD"}
+    headers["PointMeasure"] = "Point-measure"
+    caption = f"A higher measure means {higher_means(fit, facet)}."
+    if fit.measures.loc[fit.measures["Facet"] == facet, "Anchored"].any():
+        headers["Displacement"] = "Displacement"
+        caption += " Displacement is how far these ratings would move a measure that is held fixed."
+    if table["Extreme"].any():
+        caption += " A level with only lowest or only highest scores has no fit statistics."
+    formats = {"InfitZSTD": ".1f", "OutfitZSTD": ".1f"}
+    return Table(
+        f"facet_{facet}".lower(),
+        f"Measures and fit: {facet}",
+        table,
+        "study_results",
+        caption,
+        headers,
+        formats,
+        25,
+        _BY_ROW,
+    )
+
+
+def separation_table(diagnostics: MfrmDiagnostics) -> Table:
+    table = diagnostics.separation
+    headers = {"Facet": "Facet", "Elements": "Levels", "TrueSD": "True SD", "RMSE": "RMSE"}
+    headers |= {name: name for name in ("Separation", "Strata", "Reliability")}
+    headers |= {"CentredChiSquare": "Chi-square", "df": "df", "CentredP": "p"}
+    caption = (
+        "High reliability means that the levels surely differ: welcome in persons, but not in raters. The "
+        "chi-square tests whether all are equal. Extreme levels are left out."
+    )
+    caption += "".join(f" {facet}: {why}." for facet, why in table[["Facet", "Reason"]].to_numpy() if why)
+    formats = {"CentredChiSquare": ",.1f", "CentredP": "p", "Strata": ".1f", "Separation": ".1f"}
+    return Table(
+        "separation",
+        "Separation and reliability",
+        table,
+        "study_diagnostics",
+        caption,
+        headers,
+        formats,
+        public=Public(),
+    )
+
+
+def unexpected_table(diagnostics: MfrmDiagnostics) -> Table:
+    fit, table = diagnostics.fit, diagnostics.unexpected
+    headers = {name: name for name in (fit.person, *fit.facets, "Score", "Expected")}
+    caption = (
+        f"{len(table):,} of {len(fit.data):,} ratings ({len(table) / len(fit.data):.1%}) lie "
+        f"{diagnostics.unexpected_from:g} or more standard deviations from what the model expects. Check them for "
+        "slips in marking or typing."
+    )
+    headers["StdResidual"] = "Standard deviations"
+    formats = {"StdResidual": "+.1f", "Score": "g", "Expected": ".1f"}
+    return Table(
+        "unexpected", "The most unexpected ratings", table, "study_diagnostics", caption, headers, formats, 10
+    )

@@ -1,0 +1,175 @@
+"""One printable page for each rater, which names no other rater and no person."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, listing
+from ..core.files import output_folder, safe_names
+from ..core.notes import Note, counted
+from ..core.progress import progress_bar
+from ..core.results import Result
+from ..diagnostics.diagnose import MfrmDiagnostics, diagnose_mfrm
+from ..diagnostics.raters import likely_criterion_facet
+from ..ratings.result import MfrmFit
+from .assemble import Report
+from .content.ratings.habits import category_use, criterion_leanings
+from .content.ratings.review import Review, points, scale_range
+from .model import Section, Table, Text
+from .pages import render_page
+from .theme import Theme, as_theme
+
+
+def write_rater_feedback(
+    source: Report | Result, folder: str | Path, *, theme: Theme | str | Path | None = None
+) -> dict[str, Path]:
+    """Write a page for each rater: severity, consistency, use of the scale and leanings, against the panel.
+
+    Parameters
+    ----------
+    source : Report, MfrmDiagnostics or MfrmFit
+        From a report, the pages take its flags, calibrated or not, and its look.
+    folder : str or Path
+        Earlier pages in it are replaced. Files that anyone else made or edited never are.
+    theme : Theme, str or Path, optional
+
+    Returns
+    -------
+    dict
+        Each rater's HTML file, by label.
+    """
+    review = _review(source.results if isinstance(source, Report) else (source,))
+    look = source.theme if isinstance(source, Report) and theme is None else as_theme(theme)
+    raters, criteria = review.raters, likely_criterion_facet(review.fit, review.facet)
+    use, leanings = category_use(review), criterion_leanings(review, criteria)
+    names = [f"{name}.html" for name in safe_names(raters["Level"])]
+    with output_folder(folder, "feedback") as staging, progress_bar("Writing feedback", len(names)) as bar:
+        for position, (name, (_, rater)) in enumerate(zip(names, raters.iterrows(), strict=True)):
+            own = leanings.get(position, pd.DataFrame())
+            notes = tuple(_notes(review, rater, own))
+            blocks = (_use_table(use[position]), *([_leaning_table(own, criteria)] if len(own) else []))
+            page = render_page(
+                f"Feedback for {rater['Level']}",
+                [Section("detail", "Your scores in detail", (*blocks, Text(_ABOUT)))],
+                notes,
+                theme=look,
+                subtitle=f"From your {counted(rater['N'], 'rating')} on the scale of {scale_range(review.fit)}",
+            )
+            (staging / name).write_bytes(page.encode())
+            bar.update()
+    return {label: Path(folder) / name for label, name in zip(raters["Level"], names, strict=True)}
+
+
+_ABOUT = (
+    "These comparisons allow for how strong the work that you were given was. They show where you differ from the "
+    "panel, and not who is right."
+)
+
+
+def _review(results: tuple[Result, ...]) -> Review:
+    found = [result for result in results if isinstance(result, MfrmDiagnostics)]
+    found = found or [diagnose_mfrm(result) for result in results if isinstance(result, MfrmFit)]
+    if len(found) != 1:
+        raise InputError(
+            f"Rater feedback needs one many-facet analysis, and got {len(found)}. Give the result of diagnose_mfrm."
+        )
+    if critical := [note.text for note in found[0].fit.notes if note.severity == "critical"]:
+        raise InputError(f"This fit cannot support fair feedback. {critical[0]}")
+    return Review.among(found[0], results)
+
+
+def _notes(review: Review, rater: pd.Series, leanings: pd.DataFrame) -> Iterator[Note]:
+    fit = review.fit
+    flags = {name for name, value in rater.items() if value is True or value is np.True_}
+    if pd.notna(rater["Shift"]):
+        gap = f"{points(fit, rater['Shift'])} {'below' if rater['Shift'] < 0 else 'above'} the panel"
+        if flags & {"Severe", "Lenient"}:
+            text = (
+                f"For the same work, you score {gap}. Going over the benchmark examples should close the gap."
+            )
+            yield Note("severity", "warning", f"Severity. {text}")
+        elif abs(rater["Shift"]) >= review.least_shift:
+            yield Note(
+                "severity", "info", f"Severity. You score {gap}, but with so few ratings that may be chance."
+            )
+        else:
+            yield Note(
+                "severity", "good", f"Severity. For the same work, you score {gap}: a small difference."
+            )
+    if "Erratic" in flags:
+        text = "Your scores are harder to predict than the panel's: similar work gets different scores more often."
+        yield Note("consistency", "warning", f"Consistency. {text} Check each score against the descriptors.")
+    elif pd.isna(rater["Erratic"]):
+        yield Note("consistency", "info", "Consistency. There are too few ratings to tell.")
+    else:
+        yield Note(
+            "consistency",
+            "good",
+            "Consistency. Your scores follow the quality of the work, as the panel's do.",
+        )
+    if "Central" in flags:
+        text = "You keep to a narrower range than the panel. Use the ends of the scale where the work calls for it."
+        yield Note("range", "warning", f"Use of the scale. {text}")
+    elif "Wide" in flags:
+        yield Note(
+            "range",
+            "warning",
+            "Use of the scale. You give very high and very low scores more readily than the panel.",
+        )
+    elif pd.notna(rater["Central"]):
+        yield Note(
+            "range",
+            "good",
+            f"Use of the scale. Your scores spread {rater['Spread']:.0%} as widely as is usual on the panel.",
+        )
+    if "Halo" in flags:
+        text = (
+            "You give one piece of work much the same score on every criterion. Try judging each on its own."
+        )
+        yield Note("halo", "warning", f"Telling criteria apart. {text}")
+    if len(leanings):
+        clear = leanings[leanings["Flagged"]]
+        each = [
+            f"{points(fit, gap)} {'harder' if gap < 0 else 'easier'} on {label}"
+            for label, gap in clear[["Level", "Gap"]].to_numpy()
+        ]
+        if each:
+            yield Note("bias", "warning", f"Leanings. Beyond your overall level, you are {listing(each)}.")
+        else:
+            yield Note("bias", "info", "Leanings. Beyond your overall level, no clear leaning was found.")
+
+
+def _use_table(use: pd.DataFrame) -> Table:
+    caption = "The panel's share is what an average rater would give to the same work."
+    headers = {
+        "Score": "Score",
+        "Count": "Your ratings",
+        "Share": "Your share",
+        "PanelShare": "The panel's share",
+    }
+    formats = {"Score": "g", "Count": ",.0f", "Share": ".0%", "PanelShare": ".0%"}
+    return Table(
+        "use",
+        "How often you gave each score",
+        use,
+        caption=caption,
+        columns=headers,
+        formats=formats,
+        rows=101,
+    )
+
+
+def _leaning_table(leanings: pd.DataFrame, facet: str | None) -> Table:
+    caption = "The expected average allows for your overall level. The largest differences come first."
+    headers = {
+        "Level": str(facet),
+        "N": "Your ratings",
+        "Average": "Your average",
+        "Usual": "Expected",
+        "Gap": "Difference",
+    }
+    return Table(
+        "leanings", f"By {facet}", leanings, caption=caption, columns=headers, formats={"Gap": "+.2f"}, rows=8
+    )

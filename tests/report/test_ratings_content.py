@@ -1,0 +1,124 @@
+"""What the report says of a many-facet analysis."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mfrm_report as mr
+from mfrm_report.cli.review import review
+from tests import made
+
+
+def report_of(data, **options):
+    fit = made.fit(data, **options)
+    return mr.mfrm_report(fit, mr.diagnose_mfrm(fit))
+
+
+def findings(report):
+    return {note.code: note for note in report.findings}
+
+
+@pytest.fixture(scope="module")
+def example():
+    return report_of(mr.example_ratings())
+
+
+def test_it_opens_with_trust_and_names_the_raters_who_need_attention(example):
+    said = findings(example)
+    assert (example.findings[0].code, example.findings[0].severity) == ("verdict", "good")
+    assert "R03 is severe" in said["rater_severity"].text and "R08 is lenient" in said["rater_severity"].text
+    assert said["rater_erratic"].text.startswith("R10 is") and said["rater_central"].text.startswith("R05 is")
+    assert said["scale"].severity == "good"
+    assert list(example.tables["raters"].data["Level"][:4]) == ["R10", "R05", "R03", "R08"]
+
+
+def test_the_gap_between_raters_agrees_with_their_raw_scores_for_the_same_work():
+    data = made.ratings(persons=600, raters=2)
+    stated = float(findings(report_of(data))["choice_of_rater"].text.split(" by ")[1].split()[0])
+    assert stated == pytest.approx(np.ptp(data.groupby("Rater")["Score"].mean()), rel=0.25)
+
+
+def test_luck_of_the_draw_is_the_mean_shift_of_a_persons_raters(example):
+    shift = example.tables["raters"].data.set_index("Level")["Shift"]
+    data = mr.example_ratings()
+    luck = data["Rater"].map(shift).groupby(data["Person"]).mean()
+    np.testing.assert_allclose(
+        example.tables["persons"].data.set_index("Person")["RaterLuck"][luck.index], luck
+    )
+
+
+def test_the_text_for_a_paper_holds_this_analysis(example):
+    fit = example.results[0]
+    paper = " ".join(block.prose for block in example.sections[-1].blocks)
+    assert "3,600 ratings of 240 persons" in paper and f"{-fit.log_likelihood:,.1f}" in paper
+    assert f"to {made.measures(fit).max():.2f} logits" in paper
+
+
+def test_a_fit_that_did_not_converge_says_so_first_and_judges_nobody():
+    report = report_of(mr.example_ratings(), maxit=1)
+    assert [note.code for note in report.findings] == ["not_converged"]
+
+
+def test_disconnected_subsets_are_not_called_trustworthy():
+    data = made.ratings()
+    report = report_of(data[data["Rater"].isin(["R0", "R1"]) == (data["Group"] == "A")])
+    assert report.findings[0].code == "disconnected" and "verdict" not in findings(report)
+
+
+def test_thin_reviews_get_an_honest_report(shared):
+    data = mr.read_ratings(shared / "data/ratings/reviews.csv", "idpaper", ["idreviewer"], "score")
+    said = findings(
+        mr.mfrm_report(*review(mr.fit_mfrm(data, "idpaper", ["idreviewer"], "score"), calibrate=39))
+    )
+    assert said["verdict"].severity == said["raters_unjudged"].severity == "warning"
+    assert not any(note.severity == "good" for note in said.values())
+
+
+def test_the_wright_map_holds_every_person_and_level(example):
+    fit = example.results[0]
+    data = mr.plot_data(fit.plot("wright"))
+    assert data["persons"]["Count"].sum() == 240
+    pd.testing.assert_frame_equal(data["levels"], fit.measures[["Facet", "Level", "Measure"]])
+    assert data["scores"]["Score"].is_monotonic_increasing
+
+
+def test_neighbouring_curves_cross_at_their_threshold(example):
+    fit = example.results[0]
+    curves = mr.plot_data(fit.plot("categories"))["curves"].pivot(index="Measure", columns="Score")[
+        "Probability"
+    ]
+    crossings = [np.interp(0, np.log(curves[k + 1] / curves[k]), curves.index) for k in range(1, 6)]
+    np.testing.assert_allclose(crossings, fit.steps["Threshold"], atol=1e-9)
+
+
+def test_a_large_panel_gives_a_small_page():
+    data = made.ratings(persons=10_000, raters=200, criteria=2, per_person=2)
+    page = report_of(data).to_html()
+    assert (
+        len(page.encode()) < 1_000_000 and "tables/raters.csv" in page and "The first 25 of 200 rows" in page
+    )
+
+
+def awkward_designs():
+    data = made.ratings(persons=30)
+    anchors = pd.DataFrame(
+        {"Facet": "Rater", "Level": ["R0", "R1", "R2", "R3"], "Measure": [-0.6, -0.2, 0.2, 0.6]}
+    )
+    top = data["Score"].mask((data["Rater"] == "R0") | (data["Person"] == "P1"), 4)
+    return {
+        "one rater": (data[data["Rater"] == "R0"], {}),
+        "no raters": (data, {"facets": ["Criterion"], "model": "GPCM"}),
+        "extremes": (data.assign(Score=top), {"method": "JML", "model": "PCM", "step_facet": "Rater"}),
+        "dummy": (data, {"dummy_facets": "Rater", "negative_persons": True}),
+        "anchored": (data, {"anchors": anchors, "positive_facets": "Rater", "population_formula": "~ Group"}),
+        "gaps": (data.assign(Score=data["Score"].replace(4, 5) / 2, W=0.5), {"weight": "W"}),
+    }
+
+
+@pytest.mark.parametrize("name", awkward_designs())
+def test_awkward_designs_give_a_whole_report(name):
+    data, options = awkward_designs()[name]
+    report = mr.mfrm_report(*review(made.fit(data, **options), group="Group", calibrate=19))
+    assert report.to_html().count("<svg") == len(report.plots) >= 4
+    words = set(report.to_markdown().replace("%", " ").split())
+    assert not words & {"nan", "NaN", "inf", "<NA>", "None"}
