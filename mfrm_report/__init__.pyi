@@ -16,10 +16,6 @@ from .events.fit import dem as dem
 from .events.fit import rem as rem
 from .events.ranking import get_ranking as get_ranking
 from .events.simulate import simulate_events as simulate_events
-from .linking.anchors import anchors_from as anchors_from
-from .linking.drift import compare_calibrations as compare_calibrations
-from .linking.models import compare_mfrm as compare_mfrm
-from .linking.scoring import score_persons as score_persons
 from .ratings.example import example_ratings as example_ratings
 from .ratings.fit import fit_mfrm as fit_mfrm
 from .ratings.from_facets import fit_facets as fit_facets
@@ -35,6 +31,10 @@ from .report.theme import Theme as Theme
 from .sharing.archive import load_archive as load_archive
 from .sharing.archive import save_archive as save_archive
 from .sharing.archive import verify_archive as verify_archive
+from .sharing.calibrations import anchors_from as anchors_from
+from .sharing.calibrations import compare_calibrations as compare_calibrations
+from .sharing.calibrations import compare_mfrm as compare_mfrm
+from .sharing.calibrations import score_persons as score_persons
 from .sharing.notebooks import copy_notebook as copy_notebook
 from .sharing.notebooks import run_notebook as run_notebook
 from .sharing.privacy import share_archive as share_archive

@@ -20,10 +20,18 @@ def ratings():
     )
 
 
+def linking_results(fit):
+    later = ratings().assign(Pupil=lambda data: data.Pupil + "b")
+    later["Score"] = (later.Score - (later.Rater == RATER + "R07")).clip(lower=1)
+    drift = mr.compare_calibrations(fit, mr.fit_mfrm(later, "Pupil", fit.facets, "Score"))
+    models = mr.compare_mfrm(fit, mr.fit_mfrm(ratings(), "Pupil", fit.facets, "Score", "PCM"))
+    return drift, mr.anchors_from(drift), mr.score_persons(fit, later), models
+
+
 @functools.cache
 def results():
     fit = mr.fit_mfrm(ratings(), "Pupil", ["Rater", "Criterion"], "Score")
-    return (fit, mr.diagnose_mfrm(fit))
+    return (fit, mr.diagnose_mfrm(fit), *linking_results(fit))
 
 
 def assert_same(new, old):

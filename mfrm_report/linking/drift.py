@@ -1,0 +1,276 @@
+"""`compare_calibrations`: two sittings on one scale, and who moved between them."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from ..core.errors import DesignError, InputError, listing
+from ..core.notes import Note, counted
+from ..core.results import Result, analysis
+from ..diagnostics.fair import Z_95
+from ..diagnostics.raters import likely_rater_facet
+from ..ratings.result import MfrmFit
+from ..reading.labels import match_labels
+from .calibration import inherited_notes, model_name, require_calibration
+from .precision import Precision, is_anchored, without_anchors
+
+# With two common levels, a change in their distance could be either one's.
+LEAST_COMMON = 3
+_STATISTICS = ["Drift", "SE", "Lower", "Upper", "Points", "p", "pAdjusted"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CalibrationDrift(Result):
+    """How each level changed between two fits, in logits and in the orientation of `old`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        For each Facet and Level of either fit: the measures Old and New, both on the old scale; the Drift
+        against the other stable levels, with its SE and its 95% interval Lower to Upper; Points, what the
+        drift adds to an average rating; p and Holm's pAdjusted; Drifted; OldN and NewN; the Reason where
+        there is no drift to give; and OldLevel, the label as `old` spells it.
+    links : DataFrame
+        For each Facet: how many levels are Common to both fits and how many are Stable, the Correlation of
+        their measures, and the Shift that puts the new fit's measures on the old scale.
+    person_shift : float
+        Add it to the new fit's person measures to put them on the old scale. Missing if a facet has no link.
+    old, new : MfrmFit
+    rater_facet : str
+    min_drift, alpha : float
+    """
+
+    table: pd.DataFrame
+    links: pd.DataFrame
+    person_shift: float
+    old: MfrmFit
+    new: MfrmFit
+    rater_facet: str
+    min_drift: float
+    alpha: float
+
+
+@analysis
+def compare_calibrations(
+    old: MfrmFit, new: MfrmFit, *, min_drift: float = 0.3, alpha: float = 0.05, rater_facet: str | None = None
+) -> CalibrationDrift:
+    """Link two fits through the levels that they share, and find those that drifted.
+
+    A level that drifted is taken out of the link, so that it does not make the others seem to have moved.
+    Anchored levels are estimated again from their own sitting's ratings.
+
+    Parameters
+    ----------
+    old, new : fit, report, or the path of an archive
+        Fits of separate ratings. Facets and levels are matched by name.
+    min_drift : float
+        The smallest drift that is flagged, in logits.
+    alpha : float
+        The chance of flagging any level of a facet in which none drifted.
+    rater_facet : str, optional
+        Which facet holds the raters. The default goes by its name.
+
+    Returns
+    -------
+    CalibrationDrift
+
+    Raises
+    ------
+    DesignError
+        If the fits share no measured level.
+    """
+    old, new = require_calibration(old, "old"), require_calibration(new, "new")
+    if not isinstance(min_drift, Real) or not 0 <= float(min_drift) < np.inf:
+        raise InputError(f"min_drift must be 0 or more logits, such as 0.3, not {min_drift!r}.")
+    if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+        raise InputError(f"alpha must be between 0 and 1, such as 0.05, not {alpha!r}.")
+    before, after = ([name for name in fit.facets if name not in fit.dummy_facets] for fit in (old, new))
+    pairs = {before[at]: name for name, at in zip(after, match_labels(after, before), strict=True) if at >= 0}
+    as_fitted = functools.cache(lambda fit: Precision.of(fit.ratings, fit.specification, fit.estimate))
+    tables, links = [], []
+    for facet, later in pairs.items():
+        first, second = (
+            _Sitting(fit, name, without_anchors(fit, name) if is_anchored(fit, name) else as_fitted(fit))
+            for fit, name in ((old, facet), (new, later))
+        )
+        table, link = _compare(first, second, min_drift, alpha)
+        tables.append(table)
+        links.append(link)
+    if not any(link["Common"] for link in links):
+        raise DesignError(
+            f"The fits share no measured level, so nothing links them. The old one has the facets {listing(before)}, "
+            f"and the new one {listing(after)}. Spell facets and levels alike in both."
+        )
+    link_table = pd.DataFrame(links)
+    raised = sum(-old.direction(link["Facet"]) * link["Shift"] for link in links)
+    complete = len(pairs) == len(before) == len(after) and old.negative_persons == new.negative_persons
+    notes = [*inherited_notes(old, "the earlier fit"), *inherited_notes(new, "the later fit")]
+    return CalibrationDrift(
+        table=pd.concat(tables, ignore_index=True),
+        links=link_table,
+        person_shift=float(old.direction(old.person) * raised) if complete else np.nan,
+        old=old,
+        new=new,
+        rater_facet=likely_rater_facet(old) if rater_facet is None else old.facet(rater_facet, "rater_facet"),
+        min_drift=float(min_drift),
+        alpha=float(alpha),
+        notes=(*notes, *_notes(old, new, link_table)),
+    )
+
+
+class _Sitting:
+    """One facet of one fit. Its `severity` is free of anchors, and missing where a level has none of its own."""
+
+    def __init__(self, fit: MfrmFit, facet: str, precision: Precision | None) -> None:
+        self.fit, self.facet, self.precision = fit, facet, precision
+        self.span = fit.ratings.span(fit.facets.index(facet))
+        self.labels, self.counts = fit.labels(facet), fit.measures["N"].to_numpy()[self.span]
+        self.fitted = fit.estimate.parameters.measures[self.span]
+        self.severity = np.full(len(self.labels), np.nan)
+        if precision:
+            measures = precision.found.parameters.measures
+            self.severity = np.where(precision.slot >= 0, measures, np.nan)[self.span]
+
+    def points(self, drift: np.ndarray) -> np.ndarray:
+        """How much higher each level's ratings are on average than without its `drift` in severity."""
+        assert self.precision
+        ratings, codes, parameters = (
+            self.fit.ratings,
+            self.fit.codes(self.facet),
+            self.precision.found.parameters,
+        )
+        eta, weight = parameters.predictor(ratings), ratings.weight * self.precision.found.informative.ratings
+        now, undone = (parameters.scales.moments(eta + by, ratings.scale)[0] for by in (0, drift[codes]))
+        total = np.bincount(codes, weight * np.nan_to_num(now - undone))
+        return self.fit.spacing * total / np.where(np.isnan(drift), np.nan, np.bincount(codes, weight))
+
+
+def _compare(old: _Sitting, new: _Sitting, min_drift: float, alpha: float) -> tuple[pd.DataFrame, dict]:
+    """A facet's rows, those of the new fit first, and its link."""
+    found = match_labels(new.labels, old.labels)
+    found[pd.Series(found).duplicated().to_numpy()] = -1
+    gone = np.setdiff1d(np.arange(len(old.labels)), found)
+    at_old, at_new = np.append(found, gone), np.append(np.arange(len(found)), np.full(len(gone), -1))
+
+    def take(values: np.ndarray, at: np.ndarray, absent: object = np.nan) -> np.ndarray:
+        return np.where(at >= 0, values[at], absent)  # type: ignore[call-overload]
+
+    change = take(new.severity, at_new) - take(old.severity, at_old)
+    common = np.flatnonzero(np.isfinite(change))
+    here, there = at_new[common], at_old[common]
+    statistics = pd.DataFrame(np.nan, range(len(change)), _STATISTICS)
+    drifted = pd.array([None] * len(change), "boolean")
+    weights, sign = np.full(len(common), 1 / max(len(common), 1)), -old.fit.direction(old.facet)
+    if len(common) >= LEAST_COMMON:
+        assert old.precision and new.precision
+        sides = (old.precision, old.span.start + there), (new.precision, new.span.start + here)
+        weights, drift, error, drifted[common] = _purify(
+            change[common],
+            np.sum([side.variances(levels) for side, levels in sides], axis=0),
+            lambda by: np.sum([side.covariances(levels, by) for side, levels in sides], axis=0),
+            min_drift,
+            alpha,
+        )
+        by_level = np.full(len(new.labels), np.nan)
+        by_level[here], p = drift, 2 * ndtr(-np.abs(drift / error))
+        interval = (sign * drift + side * Z_95 * error for side in (-1, 1))
+        columns = [sign * drift, error, *interval, new.points(by_level)[here], p, _holm(p)]
+        statistics.iloc[common] = np.column_stack(columns)
+
+    def shift(later: np.ndarray) -> float:
+        return float(weights @ (old.fitted[there] - later[here])) if len(common) else np.nan
+
+    earlier = take(old.fitted, at_old)
+    later = take(np.where(np.isnan(new.severity), np.nan, new.severity + shift(new.severity)), at_new)
+    reasons = {
+        "Only in the later fit": at_old < 0,
+        "Only in the earlier fit": at_new < 0,
+        "Cannot be measured without its anchor": np.full(len(change), not (old.precision and new.precision)),
+        "Extreme scores in one fit": np.isnan(change),
+        "Too few common levels": np.full(len(change), len(common) < LEAST_COMMON),
+    }
+    if old.precision and is_anchored(old.fit, old.facet):
+        earlier = take(old.severity + (weights @ (old.fitted - old.severity)[there]), at_old)
+    table = pd.DataFrame(
+        {
+            "Facet": old.facet,
+            "Level": np.append(new.labels, old.labels[gone]),
+            "Old": sign * earlier,
+            "New": sign * later,
+            **statistics,
+            "Drifted": drifted,
+            "OldN": take(old.counts, at_old, 0),
+            "NewN": take(new.counts, at_new, 0),
+            "Reason": np.select(list(reasons.values()), list(reasons), ""),
+            "OldLevel": take(old.labels, at_old, ""),
+        }
+    )
+    varied = len(common) >= LEAST_COMMON and np.ptp(old.severity[there]) * np.ptp(new.severity[here]) > 0
+    return table, {
+        "Facet": old.facet,
+        "Common": len(common),
+        "Stable": len(common) - int(drifted.sum()),
+        "Correlation": np.corrcoef(old.severity[there], new.severity[here])[0, 1] if varied else np.nan,
+        "Shift": sign * shift(new.fitted),
+    }
+
+
+def _purify(
+    change: np.ndarray,
+    variance: np.ndarray,
+    covariances: Callable[[np.ndarray], np.ndarray],
+    min_drift: float,
+    alpha: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Take drifted levels out of the link, the clearest first.
+
+    Returns the link's weights, each level's change against the rest of the link, its SE, and the flags.
+    """
+    stable = np.ones(len(change), bool)
+    # Variances about the mean do not depend on how either fit was centred.
+    with_mean = covariances(stable / len(change))
+    precision = 1 / (variance - 2 * with_mean + with_mean.mean())
+    while True:
+        weights = stable * precision / np.sum(stable * precision)
+        with_link = covariances(weights)
+        # Dividing by 1 - weight leaves a level out of the mean that it is compared with.
+        drift = (change - weights @ change) / (1 - weights)
+        error = np.sqrt(variance - 2 * with_link + weights @ with_link) / (1 - weights)
+        size = np.abs(drift / error)
+        flagged = (_holm(2 * ndtr(-size)) < alpha) & (np.abs(drift) >= min_drift)
+        suspects = np.flatnonzero(flagged & stable)
+        if not len(suspects) or stable.sum() < LEAST_COMMON:
+            return weights, drift, error, flagged
+        # In a large panel, a few more or less hardly move the link.
+        stable[suspects[np.argsort(-size[suspects])][: max(1, stable.sum() // 50)]] = False
+
+
+def _holm(p: np.ndarray) -> np.ndarray:
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return adjusted
+
+
+def _notes(old: MfrmFit, new: MfrmFit, links: pd.DataFrame) -> Iterator[Note]:
+    first, second = (
+        f"{model_name(fit)}, {fit.method}, scores {fit.categories[0]:g} to {fit.categories[-1]:g}"
+        for fit in (old, new)
+    )
+    if first != second:
+        text = (
+            f"The fits differ in kind ({first}; then {second}), so their logits may differ in size, which looks "
+            "like drift in the most severe and lenient levels. Fit both alike if you can."
+        )
+        yield Note("unlike_calibrations", "warning", text)
+    for facet, common, stable in links[["Facet", "Common", "Stable"]].to_numpy():
+        if stable <= common / 2 and common:
+            text = (
+                f"Only {stable} of the {counted(common, 'common level')} of {facet} held still, so it is unclear "
+                "which ones moved. Do not carry the old measures forward without common persons or tasks."
+            )
+            yield Note("weak_link", "warning", text)

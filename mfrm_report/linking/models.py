@@ -1,0 +1,186 @@
+"""`compare_mfrm`: models of the same ratings, side by side."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from ..core.errors import DesignError, InputError
+from ..core.files import distinct
+from ..core.notes import Note
+from ..core.results import Result, analysis
+from ..ratings.result import MfrmFit
+from .calibration import inherited_notes, model_name, require_calibration, setting
+
+_FREEDOM = {"RSM": 0, "PCM": 1, "GPCM": 2}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison(Result):
+    """How well several models describe the same ratings.
+
+    Attributes
+    ----------
+    table : DataFrame
+        For each Model, in the order given: LogLikelihood, Parameters, AIC and BIC, their distances DeltaAIC
+        and DeltaBIC from the lowest, and PersonCorrelation, of its person measures with the preferred model's.
+    tests : DataFrame
+        A likelihood-ratio test for each pair in which one model is a special case of the other: Simpler,
+        Richer, ChiSquare, df and p. Empty under JML.
+    measures : DataFrame
+        Facet, Level, and a column of measures for each model.
+    preferred : str
+        The model with the lowest BIC.
+    fits : tuple of MfrmFit
+    """
+
+    table: pd.DataFrame
+    tests: pd.DataFrame
+    measures: pd.DataFrame
+    preferred: str
+    fits: tuple[MfrmFit, ...]
+
+
+@analysis
+def compare_mfrm(*fits: MfrmFit) -> ModelComparison:
+    """Compare models of the same ratings by AIC, BIC and likelihood-ratio tests.
+
+    Parameters
+    ----------
+    *fits : fit, report, or the path of an archive
+        Two or more, such as an RSM, a PCM and a GPCM.
+
+    Returns
+    -------
+    ModelComparison
+
+    Raises
+    ------
+    DesignError
+        If the likelihoods are not comparable: the fits differ in method, ratings or weights, they set
+        different ratings aside as extreme, or one did not converge.
+    """
+    fits = tuple(require_calibration(fit, f"model {number}") for number, fit in enumerate(fits, 1))
+    if len(fits) < 2:
+        raise InputError("compare_mfrm needs two fits or more, as in compare_mfrm(rsm, pcm).")
+    labels = _labels(fits)
+    for label, fit in zip(labels[1:], fits[1:], strict=True):
+        if problem := _obstacle(fits[0], fit):
+            raise DesignError(f"The likelihoods of {labels[0]} and {label} are not comparable: {problem}")
+
+    marginal, kept = fits[0].method == "MML", fits[0].estimate.informative.ratings
+    units = len(np.unique(fits[0].ratings.person[kept])) if marginal else fits[0].ratings.weight[kept].sum()
+    likelihood, size = np.array([fit.log_likelihood for fit in fits]), np.array(list(map(_parameters, fits)))
+    aic, bic = 2 * size - 2 * likelihood, np.log(units) * size - 2 * likelihood
+    best = int(bic.argmin())
+    persons = [fit.persons.set_index("Person")["Measure"] * fit.direction(fit.person) for fit in fits]
+    table = {
+        "Model": labels,
+        "LogLikelihood": likelihood,
+        "Parameters": size,
+        "AIC": aic,
+        "BIC": bic,
+        "DeltaAIC": aic - aic.min(),
+        "DeltaBIC": bic - bic.min(),
+        "PersonCorrelation": pd.concat(persons, axis=1).corr().to_numpy()[best],
+    }
+    tests = pd.DataFrame(
+        [
+            (labels[a], labels[b], max(2 * (likelihood[b] - likelihood[a]), 0), size[b] - size[a])
+            for a, b in itertools.permutations(np.argsort(size, kind="stable"), 2)
+            if marginal and size[a] < size[b] and _is_special_case(fits[a], fits[b])
+        ],
+        columns=["Simpler", "Richer", "ChiSquare", "df"],
+    ).astype({"Simpler": "str", "Richer": "str", "ChiSquare": float, "df": np.int64})
+    measures = [fit.measures.set_index(["Facet", "Level"])["Measure"] for fit in fits]
+    notes = inherited_notes(fits[best], f"the {labels[best]} fit")
+    if not marginal:
+        text = (
+            "JML estimates every person, which overstates the gain from each added parameter. So no test is "
+            "given, and AIC and BIC lean towards the richer model. Fit by MML to choose between models."
+        )
+        notes.append(Note("jml_comparison", "warning", text))
+    return ModelComparison(
+        table=pd.DataFrame(table),
+        tests=tests.assign(p=chdtrc(tests["df"], tests["ChiSquare"])),
+        measures=pd.concat(measures, axis=1, keys=labels).reset_index(),
+        preferred=labels[best],
+        fits=fits,
+        notes=tuple(notes),
+    )
+
+
+def _labels(fits: tuple[MfrmFit, ...]) -> list[str]:
+    """Each model's name, with as much detail as tells it from the others."""
+    one_step_facet = len({fit.step_facet for fit in fits} - {None}) < 2
+    labels = [fit.model if one_step_facet else model_name(fit) for fit in fits]
+    for details in (
+        [" + ".join(sorted(_measured(fit))) for fit in fits],
+        [fit.population_formula or "" for fit in fits],
+        [fit.method for fit in fits],
+    ):
+        if len(set(details)) > 1:
+            labels = [", ".join(filter(None, pair)) for pair in zip(labels, details, strict=True)]
+    return distinct(labels, "{} ({})")
+
+
+def _measured(fit: MfrmFit) -> set[str]:
+    return set(fit.facets) - set(fit.dummy_facets)
+
+
+def _obstacle(first: MfrmFit, second: MfrmFit) -> str:
+    """Why two likelihoods cannot be compared, if so."""
+    if first.method != second.method:
+        return "MML integrates the persons out, and JML estimates them. Fit both by the same method."
+    shared = [facet for facet in first.facets if facet in second.facets]
+
+    def rows(fit: MfrmFit) -> np.ndarray:
+        ratings = fit.data[[fit.person, *shared]].set_axis(range(len(shared) + 1), axis=1)
+        ratings = ratings.assign(score=fit.data[fit.score].astype(float), weight=fit.ratings.weight)
+        return pd.util.hash_pandas_object(ratings, index=False).to_numpy()
+
+    one, other = rows(first), rows(second)
+    if not np.array_equal(np.sort(one), np.sort(other)):
+        how = (
+            f"{len(one):,} and {len(other):,} of them"
+            if len(one) != len(other)
+            else "labels, scores or weights"
+        )
+        return f"they are of different ratings ({how}). Fit every model to the same table."
+    one, other = one[first.estimate.informative.ratings], other[second.estimate.informative.ratings]
+    if not np.array_equal(np.sort(one), np.sort(other)):
+        return (
+            f"they set different ratings aside as extreme, and keep {len(one):,} and {len(other):,}. Leave the "
+            "extreme levels' ratings out of the table, and fit every model again."
+        )
+    return ""
+
+
+def _parameters(fit: MfrmFit) -> int:
+    """The free parameters, with a category that a scale happened not to use as one more, estimated at zero."""
+    possible = fit.estimate.informative.possible
+    live = possible.sum(axis=1) > 1
+    if fit.step_facet is None:
+        return int(fit.estimate.n_parameters)
+    ends = (
+        fit.steps.groupby("StepLevel").agg({"From": "min", "To": "max"}).reindex(fit.labels(fit.step_facet))
+    )
+    declared = (ends[["From"]].to_numpy() <= fit.categories) & (fit.categories <= ends[["To"]].to_numpy())
+    return int(fit.estimate.n_parameters + (declared & ~possible & possible.any(axis=0))[live].sum())
+
+
+def _is_special_case(simpler: MfrmFit, richer: MfrmFit) -> bool:
+    """Whether constraining `richer` gives `simpler`. Where anchors leave that unclear, the answer is no."""
+    held = ("anchors", "group_anchors", "step_anchors", "population")
+    own_scales = (fit.specification.own_scale for fit in (simpler, richer))
+    return (
+        all(setting(fit, name) is None for fit in (simpler, richer) for name in held)
+        and not any(own is not None and own.any() for own in own_scales)
+        and setting(simpler, "noncenter_facet") == setting(richer, "noncenter_facet")
+        and _FREEDOM[simpler.model] <= _FREEDOM[richer.model]
+        and simpler.step_facet in (None, richer.step_facet)
+        and _measured(simpler) <= _measured(richer)
+        and set(simpler.population["Term"]) <= set(richer.population["Term"])
+    )

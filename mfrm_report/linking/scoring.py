@@ -1,0 +1,260 @@
+"""`score_persons`: measures for new persons, with all else held at a calibration's values."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, listing, nearest
+from ..core.notes import PERSON, Note, counted, named
+from ..core.results import Result, analysis
+from ..diagnostics.fair import fair_averages
+from ..ratings.coding import Coded, code_table
+from ..ratings.estimation import model_errors
+from ..ratings.extremes import measure_extremes
+from ..ratings.layout import Layout
+from ..ratings.marginal import MarginalLikelihood
+from ..ratings.model import Ratings
+from ..ratings.population import person_table, regressors
+from ..ratings.result import MfrmFit
+from ..reading.columns import header_key, locate
+from ..reading.labels import match_labels
+from .calibration import inherited_notes, require_calibration, setting
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PersonScores(Result):
+    """New persons on a calibration's scale.
+
+    Attributes
+    ----------
+    persons : DataFrame
+        Person, Measure and SE in logits; N and ObservedAverage; FairAverage, the score from an average rater,
+        with its 95% interval FairLower to FairUpper; Extreme; and a Reason if the measure is in doubt.
+    fit : MfrmFit
+        The calibration.
+    """
+
+    persons: pd.DataFrame
+    fit: MfrmFit
+
+
+@analysis
+def score_persons(
+    fit: MfrmFit,
+    new_ratings: pd.DataFrame,
+    *,
+    person_data: pd.DataFrame | None = None,
+    skip_unknown: bool = False,
+) -> PersonScores:
+    """Measure persons from new ratings, with raters, criteria and thresholds as they were calibrated.
+
+    Each person is measured alone, by the calibration's method, so one person is enough.
+
+    Parameters
+    ----------
+    fit : fit, report, or the path of an archive
+    new_ratings : DataFrame
+        One row for each rating, with the calibration's columns. A weight column is used if it is there.
+    person_data : DataFrame, optional
+        The columns of the calibration's `population_formula`. The default is to take them from the ratings.
+    skip_unknown : bool
+        Leave out the ratings of raters or other levels that the calibration lacks, instead of stopping.
+
+    Returns
+    -------
+    PersonScores
+
+    Raises
+    ------
+    InputError
+        For an unknown level, which it names, and for a score that is not on the calibration's scale.
+    """
+    fit = require_calibration(fit, "fit")
+    if person_data is not None and fit.population_formula is None:
+        raise InputError("The calibration has no population_formula, so leave out person_data.")
+    weight = setting(fit, "weight")
+    weighted = weight is not None and header_key(weight) in map(
+        header_key, getattr(new_ratings, "columns", ())
+    )
+    coded = code_table(new_ratings, fit.person, fit.facets, fit.score, str(weight) if weighted else None)
+    notes = [*inherited_notes(fit, "the calibration"), *coded.notes]
+    levels = _levels(fit, coded, skip_unknown, notes)
+    labels, known = coded.labels[coded.person], np.flatnonzero((levels >= 0).all(axis=1))
+    given = replace(
+        fit.ratings,
+        person=coded.codes[coded.person],
+        levels=levels,
+        category=_categories(fit, coded, new_ratings),
+        weight=coded.weights,
+        n_persons=len(labels),
+    ).take(known)
+    informative, parameters = fit.estimate.informative, fit.estimate.parameters
+    lowest, highest = (end[given.scale] for end in parameters.scales.ends)
+    ratings = replace(given, category=np.clip(given.category, lowest, highest))
+    # As in the fit, levels with no finite measure of their own tell nothing about a person.
+    located = (informative.possible.sum(axis=1) > 1)[ratings.scale]
+    located &= np.isfinite(parameters.measures[ratings.levels]).all(axis=1)
+    usable = located & ~informative.extreme_levels[ratings.levels].any(axis=1)
+
+    count, extreme = ratings.by_person(np.ones(len(usable))).astype(np.int64), np.zeros(len(labels), bool)
+    if fit.method == "JML":
+        theta, error, extreme = _most_likely(fit, ratings, usable, located)
+    else:
+        theta, error = _posterior(fit, ratings.take(usable), _prior_means(fit, coded, person_data))
+    reason = np.select(
+        [count == 0, ratings.by_person(usable) == 0],
+        ["No rating by known levels", "Rated only by levels with extreme scores"],
+        "",
+    )
+    measure = np.where(count > 0, fit.direction(fit.person) * theta, np.nan)
+    error, total = (
+        np.where(count > 0, error, np.nan),
+        np.where(count > 0, given.by_person(given.weight), np.nan),
+    )
+    persons = pd.DataFrame(
+        {
+            "Person": labels,
+            "Measure": measure,
+            "SE": error,
+            "N": count,
+            "ObservedAverage": fit.to_scores(given.by_person(given.weight * given.category) / total),
+            **fair_averages(fit, fit.person, measure, error, ratings.person, ratings.scale),
+            "Extreme": extreme,
+            "Reason": reason,
+        }
+    )
+    notes += _notes(
+        fit, persons, int((~usable).sum()), int((usable & (given.category != ratings.category)).sum())
+    )
+    return PersonScores(persons, fit, notes=tuple(notes))
+
+
+def _levels(fit: MfrmFit, coded: Coded, skip_unknown: bool, notes: list[Note]) -> np.ndarray:
+    """Ratings x facets, in the calibration's numbering, with -1 for an unknown level."""
+    columns = []
+    for index, (facet, column) in enumerate(zip(fit.facets, coded.facets, strict=True)):
+        at = match_labels(coded.labels[column], fit.labels(facet))
+        if facet in fit.dummy_facets and facet != fit.step_facet:  # all its levels are alike
+            at = np.maximum(at, 0)
+        unknown, codes = coded.labels[column][at < 0], at[coded.codes[column]]
+        if len(unknown) and (not skip_unknown or (at < 0).all()):
+            raise InputError(
+                f"The calibration has no {facet} {listing(map(repr, unknown), 12)}. "
+                f"{nearest(unknown[0], fit.labels(facet))} To measure a new level, fit the new ratings with "
+                "anchors. To leave its ratings out, use skip_unknown=True (--skip-unknown)."
+            )
+        if len(unknown):
+            text = (
+                f"The calibration has no {facet} {named(facet, unknown)}, which leaves out "
+                f"{counted((codes < 0).sum(), 'rating')}. To use them, fit the new ratings with anchors."
+            )
+            notes.append(Note("unknown_levels", "warning", text))
+        columns.append(np.where(codes < 0, -1, codes + fit.ratings.span(index).start))
+    levels = np.column_stack(columns)
+    if (levels < 0).any(axis=1).all():
+        raise InputError(
+            "Every rating has a level that the calibration lacks. Fit them with anchors instead."
+        )
+    return levels
+
+
+def _categories(fit: MfrmFit, coded: Coded, table: pd.DataFrame) -> np.ndarray:
+    steps = np.rint((coded.scores - fit.categories[0]) / fit.spacing)
+    category = np.clip(steps, 0, len(fit.categories) - 1).astype(np.int64)
+    for wrong in np.flatnonzero(np.abs(fit.categories[category] - coded.scores) > 0.025 * fit.spacing)[:1]:
+        raise InputError(
+            f"The score {coded.scores[wrong]:g} in {locate(table, coded.rows[wrong], coded.score)} is not on the "
+            f"calibration's scale, which runs from {fit.categories[0]:g} to {fit.categories[-1]:g} in steps of "
+            f"{fit.spacing:g}. Correct it, list it in read_ratings' missing_codes (--missing-code), or calibrate "
+            "again with rating_min and rating_max."
+        )
+    return category
+
+
+def _most_likely(
+    fit: MfrmFit, ratings: Ratings, usable: np.ndarray, located: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each person's maximum likelihood measure, its SE, and whether all their scores are at one end.
+
+    Someone with no `usable` rating is measured from those whose levels are at least `located`.
+    """
+    parameters, size = replace(fit.estimate.parameters, theta=np.zeros(ratings.n_persons)), ratings.n_persons
+    left = ratings.take(np.where(ratings.by_person(usable)[ratings.person] > 0, usable, located))
+    lowest, highest = (end[left.scale] for end in parameters.scales.ends)
+    above, below = left.by_person(left.category > lowest) > 0, left.by_person(left.category < highest) > 0
+    extreme, weight = above != below, left.weight * parameters.scales.slopes[left.scale]
+    theta = parameters.scales.solve_shifts(
+        parameters.predictor(left),
+        left.scale,
+        weight,
+        np.where(extreme[left.person], -1, left.person),
+        np.bincount(left.person, weight * left.category, size),
+    )[0]
+    parameters = replace(parameters, theta=np.where(extreme, np.nan, theta))
+    parameters = measure_extremes(left, parameters, extreme, np.zeros(ratings.n_levels, bool))
+    return parameters.theta, model_errors(ratings, parameters, usable & ~extreme[ratings.person])[0], extreme
+
+
+def _posterior(fit: MfrmFit, ratings: Ratings, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's posterior mean and SD, given their prior mean."""
+    parameters, model = fit.estimate.parameters, replace(fit.specification, regressors=None)
+    layout = Layout(replace(fit.ratings, n_persons=len(mean)), model, fit.estimate.informative)
+    layout.fixed[:] = 0.0  # with nothing free, no derivative is computed
+    likelihood = MarginalLikelihood(ratings.take(np.argsort(ratings.person, kind="stable")), layout)
+    found = likelihood.integrate(
+        parameters.scales, parameters.measures, mean, np.full(len(mean), parameters.sd[0])
+    )
+    return found.theta, found.theta_sd
+
+
+def _prior_means(fit: MfrmFit, coded: Coded, person_data: pd.DataFrame | None) -> np.ndarray:
+    labels, coefficients = coded.labels[coded.person], fit.estimate.parameters.coefficients
+    if fit.population_formula is None or fit.person_data is None:
+        return np.full(len(labels), coefficients[0])
+    from formulaic.errors import DataMismatchWarning
+
+    source = coded.data if person_data is None else person_data
+    table = person_table(fit.population_formula, source, coded.person, labels)
+    with warnings.catch_warnings():
+        # formulaic would score a group that it has not seen as the reference group.
+        warnings.simplefilter("error", DataMismatchWarning)
+        try:
+            return regressors(fit.population_formula, fit.person_data, table).to_numpy() @ coefficients
+        except DataMismatchWarning:
+            unseen = (
+                f"{column} {value!r}"
+                for column in table
+                for value in table[column][~table[column].isin(fit.person_data[column])].unique().tolist()
+                if isinstance(value, str) or f"C({column}" in fit.population_formula
+            )
+            raise InputError(
+                f"The calibration's population has no {listing(unseen)}. Correct it, or use a calibration "
+                "without population_formula."
+            ) from None
+
+
+def _notes(fit: MfrmFit, persons: pd.DataFrame, unusable: int, clipped: int) -> Iterator[Note]:
+    if any(note.code == "categories_closed_up" for note in fit.notes):
+        text = (
+            "The calibration closed up unobserved categories, so these measures are right only if the new "
+            "scores are renumbered in the same way. Otherwise add Keep to its Rating scale=, and fit it again."
+        )
+        yield Note("categories_closed_up", "critical", text)
+    if unusable:
+        text = (
+            f"{counted(unusable, 'rating')} came from levels that had only extreme scores in the calibration. "
+            "As in the calibration, they do not count towards a person's measure."
+        )
+        yield Note("extreme_levels_unused", "warning", text)
+    if clipped:
+        text = (
+            f"{counted(clipped, 'rating')} lay beyond the scores that the calibration saw on that scale, and "
+            "counted as the nearest score that it saw. Calibrate again with these ratings if there are many."
+        )
+        yield Note("unseen_categories", "warning", text)
+    for reason, rows in persons[persons["Reason"] != ""].groupby("Reason"):
+        text = f"{reason}: {named(PERSON, rows['Person'])}. Get another rating before you give a result."
+        yield Note("persons_in_doubt", "warning", text)

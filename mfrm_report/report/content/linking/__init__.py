@@ -1,0 +1,1 @@
+"""What anchors, drift, new scores and model comparisons say in a report."""

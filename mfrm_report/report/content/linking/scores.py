@@ -1,0 +1,44 @@
+"""New persons on an earlier sitting's scale."""
+
+from collections.abc import Sequence
+
+from ....core.notes import Note, counted
+from ....core.results import Result
+from ....linking.calibration import model_name
+from ....linking.scoring import PersonScores
+from ...model import Section, Table, Text
+from ...registry import describes
+from ..ratings.review import points
+
+
+@describes(PersonScores)
+def describe_scores(scores: PersonScores, results: Sequence[Result]) -> list[Section]:
+    fit, table = scores.fit, scores.persons
+    # No fair score is quoted, as with few persons it would be one person's result.
+    margin = ((table["FairUpper"] - table["FairLower"]) / 2).median()
+    finding = (
+        f"Scored {counted(table['Measure'].notna().sum(), 'person')} from {counted(table['N'].sum(), 'rating')}. "
+        f"A fair score is typically known to within {points(fit, margin)} (95%)."
+    )
+    text = (
+        f"Every facet and threshold was held as in a calibration on {counted(len(fit.persons), 'person')} "
+        f"({model_name(fit)}, {fit.method}), which assumes that no rater has changed since. A fair score is the "
+        "average that a person could expect if every facet were average."
+    )
+    if fit.method == "MML":
+        text += " It leans towards the calibration's mean, the more so the fewer ratings there are."
+    headers = {"Person": fit.person, "N": "Ratings", "ObservedAverage": "Average received"}
+    headers |= {"FairAverage": "Fair score", "FairLower": "95% from", "FairUpper": "to"}
+    headers |= {"Measure": "Measure", "SE": "SE"}
+    caption = "Measures are in logits, on the calibration's scale."
+    if table["Extreme"].any():
+        headers["Extreme"] = "Extreme"
+        caption += " A person with only top or only bottom scores is extreme, and may lie further out."
+    if (table["Reason"] != "").any():
+        headers["Reason"] = "In doubt"
+    ranked = table.sort_values("FairAverage", ascending=False, kind="stable")
+    formats = {"ObservedAverage": ".2f"}
+    shown = Table("scores", "Persons, highest first", ranked, "study_results", caption, headers, formats)
+    minor = [note for note in scores.notes if note.severity == "info"]
+    findings = (Note("scored", "info", finding), *(note for note in scores.notes if note not in minor))
+    return [Section("scores", "Scores on the calibration's scale", (Text(text), *minor, shown), findings, 42)]
