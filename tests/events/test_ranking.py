@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import mfrm_report as mr
+from mfrm_report.events.exposure import log_totals
+
+EVENTS = mr.example_events()
+TRAIN, TEST = EVENTS[:560], EVENTS[560:]
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return mr.rem(TRAIN, "inertia(transformation='log') + baseline(intervals=8)", directed=True)
+
+
+def test_summaries_follow_from_the_ranks(fit):
+    ranking = mr.get_ranking(fit, TEST, k_max=20)
+    ranks, curve = ranking.ranks["Rank"], ranking.curve
+    assert ranks.equals(mr.get_ranking(fit, TEST).ranks["Rank"]) and ranks.max() > 50
+    assert curve["Cutpoint"].tolist() == list(range(21))
+    assert curve["Recall"].tolist() == [(ranks <= k).mean() for k in range(21)]
+    assert curve["Precision"][1:].tolist() == [(ranks <= k).mean() / k for k in range(1, 21)]
+    within = ranks[ranks <= 20]
+    assert ranking.mrr == pytest.approx((1 / within).sum() / len(ranks))
+    assert (ranking.mean_rank, ranking.median_rank) == (within.mean(), within.median())
+    hits = ranking.hits_summary.set_index("K")
+    assert hits["Recall"].to_dict() == {k: (ranks <= k).mean() for k in (1, 5, 10, 50)}
+    np.testing.assert_allclose(hits["F1"], 2 / (1 / hits["Recall"] + 1 / hits["Precision"]))
+    new = ~EVENTS.duplicated(["sender", "receiver"])[560:]
+    assert ranking.comparison["NewPair"].tolist() == new.tolist()
+
+
+def test_random_ties_are_even_and_follow_the_seed():
+    flat = mr.rem(TRAIN, "intercept()", directed=True)
+    ranks = [mr.get_ranking(flat, TEST, ties_method="random", seed=seed).ranks["Rank"] for seed in (1, 1, 2)]
+    assert ranks[0].equals(ranks[1]) and not ranks[0].equals(ranks[2])
+    assert pd.concat(ranks).mean() == pytest.approx(183 / 2, abs=12)
+
+
+def test_probabilities_sum_to_one_and_the_baseline_moves_only_scores(fit):
+    rankings = {
+        method: mr.get_ranking(fit, TEST[:5], return_probabilities=True, baseline_method=method)
+        for method in ("beginning", "last")
+    }
+    first, last = (ranking.probabilities for ranking in rankings.values())
+    np.testing.assert_allclose(first.groupby("Event")["Probability"].sum(), 1)
+    np.testing.assert_allclose(
+        np.log(first.query("Observed")["Probability"]), rankings["last"].ranks["LogProbability"]
+    )
+    np.testing.assert_allclose(last["Score"] - first["Score"], fit.baseline["Level"].iloc[-1])
+
+
+def test_edgelist_train_replaces_the_history(fit):
+    longer = mr.get_ranking(fit, TEST[40:], edgelist_train=EVENTS[:600]).ranks["Rank"].tolist()
+    assert longer == mr.get_ranking(fit, TEST).ranks["Rank"][40:].tolist()
+    assert longer != mr.get_ranking(fit, TEST[40:]).ranks["Rank"].tolist()
+
+
+def test_verbose_shows_progress(fit, capsys):
+    mr.get_ranking(fit, TEST)
+    assert capsys.readouterr().err == ""
+    mr.get_ranking(fit, TEST, verbose=True)
+    assert "Ranking: 100%" in capsys.readouterr().err
+
+
+def test_small_rates_survive_beside_huge_ones():
+    totals = log_totals(np.array([2000.0, 0, 0]), np.array([0, 0, 1]), np.array([1, 3, 2]), 3)
+    np.testing.assert_allclose(totals, [2000, np.log(2), 0])
+
+
+@pytest.mark.parametrize(
+    ("test", "options", "message"),
+    [
+        (EVENTS[558:], {}, r"row 1 \(index 558\) of edgelist_test .* before the end of training"),
+        (TEST, {"edgelist_train": EVENTS[:600]}, "before the end of training"),
+        (TEST[:0], {}, "edgelist_test is empty"),
+        (TEST.assign(sender=["1x"] + ["2x"] * 139), {}, "'1x' in row 1 .* actors="),
+        (TEST.assign(time=pd.Timestamp("2024-01-01")), {}, "are numbers, but"),
+        (TEST, {"k_max": 0}, "k_max"),
+        (TEST, {"ties_method": "dense"}, "ties_method"),
+        (TEST, {"baseline_method": "median"}, "baseline_method"),
+        (TEST, {"loess_span": 1.5}, "loess_span"),
+    ],
+)
+def test_refusals(fit, test, options, message):
+    with pytest.raises(mr.InputError, match=message):
+        mr.get_ranking(fit, test, **options)
