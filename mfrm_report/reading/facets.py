@@ -1,5 +1,6 @@
 """A Facets specification as a table of ratings and the settings of a fit."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field
@@ -152,6 +153,15 @@ def read_facets(
     data = data.reset_index(drop=True)
     notes = list(dict.fromkeys(notes))
     record_notes(data, notes)
+    # Exported anchors keep the file's own numbers. One string, as pandas deep-copies attrs at every step.
+    numbering = {
+        name: [
+            number,
+            {} if number == rated else {level: k for k, level in elements[number]["Level"].items()},
+        ]
+        for number, name in names.items()
+    }
+    data.attrs["facets_numbers"] = json.dumps(numbering)
     title = keywords.value("Title") or "Many-facet Rasch analysis"
     rater_facet = next((names[number] for number in raters if number != rated), None)
     return FacetsSpecification(title, data, settings, rater_facet, bias, tuple(notes))
