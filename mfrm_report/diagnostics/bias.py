@@ -1,0 +1,210 @@
+"""`estimate_bias`: scores that are higher or lower than expected where two levels meet."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from ..core import limits
+from ..core.errors import DesignError, InputError, choose
+from ..core.notes import Note, counted
+from ..core.results import Result, analysis
+from ..ratings.estimation import Estimate
+from ..ratings.model import Ratings
+from ..ratings.result import MfrmFit, require_fit
+from .follow_up import LEAST_PERSONS, column_codes, fit_warnings
+from .multiplicity import adjust_p, adjustment
+from .pairs import texts
+from .raters import ALPHA, least_shift, likely_criterion_facet, likely_rater_facet
+from .residuals import Residuals, ratio
+
+MOST_CELLS = MOST_CONTRASTS = 2_000_000
+_EXTREME_MARGIN = 0.5
+
+
+class BiasCells(NamedTuple):
+    """One entry for each cell. Totals are in category numbers, and `n` is the total weight."""
+
+    n: np.ndarray
+    observed: np.ndarray
+    expected: np.ndarray
+    size: np.ndarray
+    se: np.ndarray
+    t: np.ndarray
+    p: np.ndarray
+    infit: np.ndarray
+    extreme: np.ndarray
+
+
+def bias_cells(
+    ratings: Ratings, estimate: Estimate, cell: np.ndarray, n_cells: int, residuals: Residuals | None = None
+) -> BiasCells:
+    """The shift in each cell that makes its expected total the observed one. Ratings in cell -1 are passed over."""
+    residuals = residuals or Residuals.of(ratings, estimate)
+    rows = np.flatnonzero((residuals.weight > 0) & (cell >= 0))
+    cell, weight, eta, scale = cell[rows], residuals.weight[rows], residuals.eta[rows], ratings.scale[rows]
+    n, observed, expected = (
+        np.bincount(cell, weight * values, n_cells)
+        for values in (1.0, ratings.category[rows], residuals.expected[rows])
+    )
+    scales = estimate.parameters.scales
+    target = scales.inside_ends(observed, scale, weight, cell, _EXTREME_MARGIN)
+    size, rate = scales.solve_shifts(eta, scale, weight, cell, target)
+    mean, variance, _ = scales.moments(eta + size[cell], scale)
+    variance, squares = (
+        np.bincount(cell, weight * v, n_cells) for v in (variance, (ratings.category[rows] - mean) ** 2)
+    )
+    # This is 1 / sqrt(sum a^2 W) unless slopes differ within the cell.
+    se = ratio(np.sqrt(variance), rate)
+    t = size / se
+    return BiasCells(
+        n, observed, expected, size, se, t, _tail(t, n), ratio(squares, variance), target != observed
+    )
+
+
+def _tail(t: np.ndarray, n: np.ndarray) -> np.ndarray:
+    return 2 * stdtr(np.where(n > 1, n - 1, np.nan), -np.abs(t))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BiasAnalysis(Result):
+    """The interaction of two facets, cell by cell.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each pair of levels that met, named in the columns `facet_a` and `facet_b`. N ratings gave the
+        Observed total score, against the Expected one. BiasSize (logits) and Gap (the mean difference in score
+        points) are positive for higher scores than expected. SE, t, df and Prob test it, and pAdjusted allows for
+        the number of cells. Infit is that of the cell once its bias is allowed for. A cell is Flagged if its Gap
+        reaches `least_gap` and it is significant after adjustment, even with its SE widened by an Infit above 1.
+        Extreme cells were moved half a category inward. Reason says why a value is missing.
+    facet_a, facet_b : str
+    least_gap : float
+    p_adjust : str
+    personal : tuple of str
+        Those of the two columns that identify persons. Shared archives leave such an analysis out.
+    fit : MfrmFit
+    """
+
+    table: pd.DataFrame
+    facet_a: str
+    facet_b: str
+    least_gap: float
+    p_adjust: str
+    personal: tuple[str, ...]
+    fit: MfrmFit
+
+    def contrasts(self, within: str | None = None) -> pd.DataFrame:
+        """Compare two cells at a time: is this rater harder on one criterion than on another?
+
+        Parameters
+        ----------
+        within : str, optional
+            The facet whose level both cells share. The default is `facet_a`.
+
+        Returns
+        -------
+        DataFrame
+            That facet, Level1 and Level2 of the other, and the Contrast of their bias sizes (first less second),
+            with SE, t, Welch's df, Prob and pAdjusted.
+        """
+        within = choose("within", within or self.facet_a, [self.facet_a, self.facet_b])
+        across = self.facet_b if within == self.facet_a else self.facet_a
+        cells = self.table.dropna(subset="BiasSize")
+        owner = pd.factorize(cells[within])[0]
+        order = np.argsort(owner, kind="stable")
+        later = np.cumsum(np.bincount(owner))[owner[order]] - np.arange(len(order)) - 1
+        limits.check_limit("contrasts", later.sum(), MOST_CONTRASTS, f"Try within={across!r}.")
+        place = np.repeat(np.arange(len(order)), later)
+        partner = place + 1 + np.arange(len(place)) - (np.cumsum(later) - later)[place]
+        first, second = (cells.iloc[order[rows]].reset_index(drop=True) for rows in (place, partner))
+        contrast, se = first["BiasSize"] - second["BiasSize"], np.hypot(first["SE"], second["SE"])
+        df = se**4 / (first["SE"] ** 4 / first["df"] + second["SE"] ** 4 / second["df"])
+        p = 2 * stdtr(df, -np.abs(contrast / se)).to_numpy()
+        levels = {within: first[within], "Level1": first[across], "Level2": second[across]}
+        tests = {"Contrast": contrast, "SE": se, "t": contrast / se, "df": df, "Prob": p}
+        return pd.DataFrame(levels | tests | {"pAdjusted": adjust_p(p, self.p_adjust)})
+
+
+@analysis
+def estimate_bias(
+    fit: MfrmFit, facet_a: str | None = None, facet_b: str | None = None, *, p_adjust: str = "holm"
+) -> BiasAnalysis:
+    """Estimate how far each pair of levels departs from the model, such as a rater who is harsh on one criterion.
+
+    Parameters
+    ----------
+    fit : MfrmFit
+    facet_a, facet_b : str, optional
+        Facets, dummy ones included, the person column, or any other column of the fitted data, such as a group.
+        The defaults are the raters and the criteria.
+    p_adjust : {"holm", "BH", "bonferroni", "none"}
+
+    Returns
+    -------
+    BiasAnalysis
+    """
+    fit, p_adjust = require_fit(fit), adjustment(p_adjust)
+    facet_a = likely_rater_facet(fit) if facet_a is None else facet_a
+    facet_a, first, first_labels, notes = column_codes(fit, facet_a, "facet_a")
+    if facet_b is None:
+        others = [facet for facet in (*fit.facets, fit.person) if facet != facet_a]
+        facet_b = likely_criterion_facet(fit, facet_a) or others[0]
+    facet_b, second, second_labels, more_notes = column_codes(fit, facet_b, "facet_b")
+    if facet_a == facet_b or fit.score in (facet_a, facet_b):
+        raise InputError("facet_a and facet_b must be two different columns, and neither can be the score.")
+    known = (first >= 0) & (second >= 0)
+    if not known.any():
+        raise DesignError(f"No rating has both {facet_a} and {facet_b}. Fill in the blanks, and fit again.")
+    if blank := int((~known).sum()):
+        text = f"Bias leaves out {counted(blank, 'rating')} with no {facet_a} or no {facet_b}."
+        notes.append(Note("bias_blanks", "info", text))
+    cell = np.full(len(known), -1)
+    key, cell[known] = np.unique(first[known] * len(second_labels) + second[known], return_inverse=True)
+    limits.check_limit("cells", len(key), MOST_CELLS, "Choose facets with fewer levels.")
+
+    found = bias_cells(fit.ratings, fit.estimate, cell, len(key))
+    gap = fit.spacing * ratio(found.observed - found.expected, found.n)
+    adjusted, least_gap = adjust_p(found.p, p_adjust), least_shift(fit)
+    # An erratic rater's cells scatter more widely than the model's SE allows.
+    cautious = adjust_p(_tail(found.t / np.sqrt(np.maximum(found.infit, 1)), found.n), p_adjust)
+    rated = np.where(found.n > 0, found.n, np.nan)
+    reasons = ["", "Only ratings of extreme elements", "No finite estimate", "One rating allows no test"]
+    values = {
+        "N": found.n if (found.n % 1).any() else found.n.astype(np.int64),
+        "Observed": rated * fit.categories[0] + fit.spacing * found.observed,
+        "Expected": rated * fit.categories[0] + fit.spacing * found.expected,
+        "BiasSize": found.size,
+        "SE": found.se,
+        "t": found.t,
+        "df": np.where(found.n > 1, found.n - 1, np.nan),
+        "Prob": found.p,
+        "pAdjusted": adjusted,
+        "Gap": gap,
+        "Infit": found.infit,
+        "Flagged": (cautious <= ALPHA) & (np.abs(gap) >= least_gap),
+        "Extreme": found.extreme,
+        "Reason": texts(
+            reasons, np.select([found.n == 0, np.isnan(found.size), np.isnan(found.p)], [1, 2, 3])
+        ),
+    }
+    for clash in {facet_a, facet_b} & {*values, "Level1", "Level2", "Contrast"}:
+        raise InputError(f"The column {clash!r} has the name of a bias statistic. Rename it, and fit again.")
+    row, column = np.divmod(key, len(second_labels))
+    table = pd.DataFrame({facet_a: texts(first_labels, row), facet_b: texts(second_labels, column)} | values)
+    personal = tuple(
+        name for name, codes in ((facet_a, first), (facet_b, second)) if _identifies(fit, name, codes)
+    )
+    notes = [*fit_warnings(fit), *notes, *more_notes]
+    return BiasAnalysis(table, facet_a, facet_b, least_gap, p_adjust, personal, fit, notes=tuple(notes))
+
+
+def _identifies(fit: MfrmFit, column: str, codes: np.ndarray) -> bool:
+    """Whether a column holds the persons, or a label such as a name that hardly anyone shares."""
+    if column in fit.facets or column == fit.person:
+        return column == fit.person
+    met = np.unique((codes * len(fit.persons) + fit.ratings.person)[codes >= 0])
+    return bool(np.bincount(met // len(fit.persons)).min() < LEAST_PERSONS)

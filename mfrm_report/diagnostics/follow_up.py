@@ -1,0 +1,37 @@
+"""What every follow-up analysis needs from a fit."""
+
+import numpy as np
+
+from ..core.errors import DesignError
+from ..core.notes import Note
+from ..ratings.result import MfrmFit
+from ..reading.columns import find_column
+from ..reading.labels import code_labels
+
+# A level with fewer persons than this could identify one.
+LEAST_PERSONS = 3
+
+
+def fit_warnings(fit: MfrmFit) -> tuple[Note, ...]:
+    """A follow-up of a fit that did not converge must say so itself, as it may be reported alone."""
+    text = (
+        "The fit did not converge, so analyses of its residuals cannot be trusted. See the fit's first note."
+    )
+    return () if fit.converged else (Note("unconverged_source", "critical", text),)
+
+
+def compared_facet(fit: MfrmFit, facet: str) -> str:
+    """The fitted facet that `facet` means, if it has levels to compare."""
+    facet = fit.facet(facet)
+    if len(fit.labels(facet)) < 2:
+        raise DesignError(f"{facet} has one level, so there is nothing to compare. Choose another facet.")
+    return facet
+
+
+def column_codes(fit: MfrmFit, name: str, argument: str) -> tuple[str, np.ndarray, np.ndarray, list[Note]]:
+    """Any column of the fitted data: its header, each rating's code (-1 if blank), the labels, and notes."""
+    column = find_column(fit.data, name, argument)
+    if column == fit.person or column in fit.facets:
+        return column, fit.codes(column), fit.labels(column), []
+    codes, labels, notes = code_labels(fit.data[column], column)
+    return column, codes, labels, notes

@@ -1,0 +1,29 @@
+"""P values adjusted for how many were computed."""
+
+import numpy as np
+
+from ..core.errors import choose
+
+_ALIASES = {"fdr": "BH", "benjamini-hochberg": "BH"}
+
+
+def adjustment(name: object, argument: str = "p_adjust") -> str:
+    """The method that `name` means: "holm", "BH", "bonferroni" or "none"."""
+    method = choose(argument, name, ["holm", "BH", "bonferroni", "none", *_ALIASES])
+    return _ALIASES.get(method, method)
+
+
+def adjust_p(p: np.ndarray, method: str = "holm") -> np.ndarray:
+    """Adjust an array of any shape as one family. A missing value stays missing, and is not counted."""
+    known = np.flatnonzero(~np.isnan(p))
+    order = known[np.argsort(p.flat[known])]
+    values, n = p.flat[order], len(order)
+    if method == "holm":
+        values = np.maximum.accumulate(values * np.arange(n, 0, -1))
+    elif method == "BH":
+        values = np.minimum.accumulate((values * n / np.arange(1, n + 1))[::-1])[::-1]
+    elif method == "bonferroni":
+        values = values * n
+    adjusted = np.full(p.shape, np.nan)
+    adjusted.flat[order] = np.minimum(values, 1)
+    return adjusted
