@@ -1,0 +1,172 @@
+"""The section on one pair of facets' bias, and its plots."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ....core.notes import PERSON, Note, counted
+from ....core.results import Result
+from ....diagnostics.bias import BiasAnalysis
+from ....diagnostics.fair import Z_95
+from ....diagnostics.raters import ALPHA
+from ....reading.labels import code_labels
+from ...model import Block, Plot, Public, Section, Table, Text
+from ...registry import describes, draws, plots
+from ...style import INK, heat_map
+from ..ratings.review import number, points
+from .pairs import joined
+from .rows import draw_rows
+from .setting import MOST_NAMED, MOST_SHOWN, Setting, cases, level, shown_rows, strongest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_CONTRASTS = 20_000
+
+
+def _ranked(bias: BiasAnalysis) -> pd.DataFrame:
+    return strongest(bias.table, bias.table["t"].abs())
+
+
+def _public(bias: BiasAnalysis, **more: str) -> Public | None:
+    return None if bias.personal else Public({bias.facet_a: bias.facet_a, bias.facet_b: bias.facet_b} | more)
+
+
+@plots(BiasAnalysis, "heatmap")
+def bias_heatmap(bias: BiasAnalysis) -> Plot:
+    facets = sorted((bias.facet_a, bias.facet_b), key=lambda facet: -bias.table[facet].nunique())
+    cells, cut = _ranked(bias), ""
+    for facet in facets:
+        if len(levels := cells[facet].unique()) > MOST_SHOWN:
+            cells = cells[cells[facet].isin(levels[:MOST_SHOWN])]
+            cut += f" The {MOST_SHOWN} levels of {facet} with the clearest bias are shown."
+    caption = "Red is higher scores than expected, and blue lower. Hatched cells have no estimate."
+    caption += " Outlined cells are flagged." * bool(cells["Flagged"].any()) + cut
+    data = {"cells": cells[[*facets, "BiasSize", "Flagged"]].reset_index(drop=True)}
+    return Plot(
+        "bias", "bias_heatmap", f"Bias of {bias.facet_a} by {bias.facet_b}", data, caption, _public(bias)
+    )
+
+
+@draws("bias_heatmap")
+def draw_heatmap(figure: "Figure", data: dict[str, Any]) -> None:
+    cells = data["cells"]
+    (row, rows, _), (column, columns, _) = (code_labels(cells.iloc[:, side], PERSON) for side in (0, 1))
+    matrix, flagged = np.full((len(rows), len(columns)), np.nan), cells["Flagged"].to_numpy(bool)
+    matrix[row, column] = cells["BiasSize"]
+    # A floor on the colour scale keeps trivial bias pale.
+    limit = float(np.clip(np.abs(np.nan_to_num(matrix)).max(), 1, 3))
+    axes = heat_map(figure, pd.DataFrame(matrix, rows, columns), label="Bias (logits)", limit=limit)
+    axes.bar(
+        column[flagged], 1, 1, row[flagged] - 0.5, fill=False, edgecolor=INK, linewidth=1.8, clip_on=False
+    )
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
+    axes.set(ylabel=cells.columns[0], xlabel=cells.columns[1])
+
+
+@plots(BiasAnalysis, "ranked")
+def bias_ranked(bias: BiasAnalysis, top: int = 30) -> Plot:
+    known = _ranked(bias).dropna(subset="BiasSize")
+    cells = known.head(shown_rows(top)).sort_values("BiasSize", ascending=False, ignore_index=True)
+    caption = "Lines are 95% intervals, with no allowance for the number of cells."
+    caption += " Diamonds are flagged." * bool(cells["Flagged"].any())
+    caption += f" The clearest {len(cells)} of {len(known):,} cells are shown." * (len(cells) < len(known))
+    data = {"cells": cells[[bias.facet_a, bias.facet_b, "BiasSize", "SE", "Flagged"]]}
+    title = f"The clearest bias of {bias.facet_a} by {bias.facet_b}"
+    return Plot("bias_ranked", "bias_ranked", title, data, caption, _public(bias))
+
+
+@draws("bias_ranked")
+def draw_ranked(figure: "Figure", data: dict[str, Any]) -> None:
+    cells = data["cells"]
+    size, margin, label = (
+        cells["BiasSize"],
+        Z_95 * cells["SE"],
+        "Bias (logits): right is higher scores than expected",
+    )
+    draw_rows(
+        figure, joined(cells.iloc[:, :2], ", "), size, size - margin, size + margin, label, cells["Flagged"]
+    )
+
+
+@describes(BiasAnalysis)
+def describe_bias(bias: BiasAnalysis, results: Sequence[Result]) -> list[Section]:
+    setting, cells, facets = Setting(bias.fit, results), _ranked(bias), [bias.facet_a, bias.facet_b]
+    flagged = int(cells["Flagged"].sum())
+    blocks: list[Block] = [*setting.new_notes(bias)]
+    if bias is setting.all(BiasAnalysis)[0]:
+        text = (
+            "Bias is what remains where two levels meet, once the overall measure of each is allowed for. It is "
+            f"flagged when it is beyond chance, given the number of cells, and reaches {points(bias.fit, bias.least_gap)}."
+        )
+        blocks.append(
+            Text(text + " One strong bias tilts the same level's other cells the other way." * bool(flagged))
+        )
+    if set(facets) - {*bias.fit.facets, bias.fit.person}:
+        blocks.append(
+            Text("To test groups of persons, use analyze_dff, which allows for each group's ability.")
+        )
+    if cells["BiasSize"].count():
+        fits_page = cells[facets].nunique().max() <= (30 if setting.brief else MOST_SHOWN)
+        blocks += [bias_heatmap(bias)] if fits_page else []
+        blocks += [] if fits_page and setting.brief else [bias_ranked(bias, 12 if setting.brief else 20)]
+    headers = {name: name for name in facets} | {
+        "N": "Ratings",
+        "Gap": "Points",
+        "BiasSize": "Logits",
+        "SE": "SE",
+    }
+    blocks.append(
+        Table(
+            "bias",
+            f"Bias of {bias.facet_a} by {bias.facet_b}, the clearest first",
+            cells,
+            "study_diagnostics",
+            columns=headers | {"pAdjusted": "Adjusted p", "Flagged": "Flagged"},
+            formats={"Gap": "+.2f", "BiasSize": "+.2f", "pAdjusted": "p"},
+            rows=min(flagged, 10) if setting.brief else 10,
+            public=_public(bias),
+        )
+    )
+    sizes = cells[bias.facet_a].value_counts()
+    if (sizes * (sizes - 1) / 2).sum() <= _MOST_CONTRASTS:
+        title = f"Contrasts of bias between levels of {bias.facet_b}, for each {bias.facet_a}"
+        labels = _public(bias, Level1=bias.facet_b, Level2=bias.facet_b)
+        blocks.append(
+            Table("bias_contrasts", title, bias.contrasts(), "study_diagnostics", rows=0, public=labels)
+        )
+    title = f"Bias: {bias.facet_a} by {bias.facet_b}"
+    return [setting.section("bias", title, 52, [_verdict(bias, cells, setting)], blocks)]
+
+
+def _verdict(bias: BiasAnalysis, cells: pd.DataFrame, setting: Setting) -> Note:
+    first, second = sorted((bias.facet_a, bias.facet_b), key=lambda facet: not setting.is_raters(facet))
+    flagged, tested = cells[cells["Flagged"]], cells.dropna(subset="pAdjusted")
+    if len(flagged):
+        phrases = []
+        for _, cell in flagged.drop_duplicates(first).head(MOST_NAMED).iterrows():
+            one, other = (level(f, cell[f], PERSON if f in bias.personal else f) for f in (first, second))
+            subject = (
+                f"{one} scores {other}" if setting.is_raters(first) else f"Scores for {one} with {other} are"
+            )
+            way = "higher" if cell["Gap"] > 0 else "lower"
+            phrases.append(f"{subject} {points(bias.fit, cell['Gap'])} {way} than expected.")
+        advice = "Go over sample scores with them." if setting.is_raters(first) else "Review these ratings."
+        text = f"{cases(phrases, len(flagged))} Fair scores do not correct such bias. {advice}"
+        return Note("bias", "warning", text)
+    which = f"{bias.facet_a} by {bias.facet_b}"
+    if tested.empty:
+        return Note(
+            "bias_untested", "info", f"Bias of {which} cannot be tested, as no cell has two usable ratings."
+        )
+    text = f"No bias of {which} is both beyond chance and large enough to matter, in {counted(len(tested), 'cell')}."
+    if (reach := -ndtri(ALPHA / 2 / len(tested)) * tested["SE"].median()) > 1:
+        typical = counted(tested["N"].median(), "rating")
+        text += (
+            f" With typically {typical} a cell, bias under {number(reach, 1)} logits would usually be missed."
+        )
+        return Note("bias_thin", "info", text)
+    return Note("no_bias", "good", text)

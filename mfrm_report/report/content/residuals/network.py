@@ -1,0 +1,266 @@
+"""The residual network's section, and its plots."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ....core.errors import DesignError, InputError
+from ....core.notes import Note, counted, named
+from ....core.results import Result
+from ....diagnostics.network import INTERPRETATION, ResidualNetwork
+from ....diagnostics.q3 import Q3
+from ...model import Block, Plot, Public, Section, Table, Text
+from ...registry import describes, draws, plots
+from ...style import BLUE, GREY, INK, MARKERS, PALETTE, RED, WIDTH, label_ticks, shorten
+from ..ratings.review import number
+from .pairs import among, busiest, calibrated, dependence_note, exported, matrix_plot, public, ranges_plot
+from .setting import Setting, shown_rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ....simulation.calibration import DiagnosticCalibration
+
+_MOST_EDGES = 90
+
+
+def _by_size(network: ResidualNetwork) -> pd.DataFrame:
+    return network.pairs.sort_values("ResidualCor", key=lambda r: -r.abs(), kind="stable", ignore_index=True)
+
+
+def _leaves(network: ResidualNetwork) -> np.ndarray:
+    """The levels' positions in the tree's order, which keeps each group together."""
+    from scipy.cluster.hierarchy import leaves_list
+
+    tree = network.clustering.tree
+    return np.arange(len(network.nodes)) if tree is None else leaves_list(tree)
+
+
+@plots(ResidualNetwork, "network")
+def network_plot(network: ResidualNetwork, calibration: "DiagnosticCalibration | None" = None) -> Plot:
+    judged = calibrated(
+        Setting.of_plot(network.fit, calibration), network.facet, network.pairs, "ResidualCor"
+    )
+    ranked = _by_size(network).assign(Flagged=False)
+    if judged is not None:
+        ranked = judged.sort_values("ResidualCor", key=lambda r: -r.abs() - judged["Flagged"], kind="stable")
+    nodes = network.nodes.iloc[_leaves(network)]
+    levels, cut = busiest(nodes["Level"], ranked)
+    edges = among(ranked[ranked["Displayed"]], levels)[["Level1", "Level2", "ResidualCor", "N", "Flagged"]]
+    caption = "Solid red lines join levels whose residuals move together, and dashed blue ones those that move apart."
+    caption += " Thicker is stronger. A missing line may be an unavailable pair."
+    caption += " Lines that are not flagged are faded." * bool(edges["Flagged"].any()) + cut
+    if len(edges) > _MOST_EDGES:
+        caption += f" The {_MOST_EDGES} strongest of {len(network.edges):,} lines are drawn."
+    data = {"nodes": nodes.loc[levels.index].reset_index(drop=True), "edges": edges.head(_MOST_EDGES)}
+    return Plot(
+        "network", "network", f"Residual network of {network.facet}", data, caption, public(network.facet)
+    )
+
+
+@draws("network")
+def draw_network(figure: "Figure", data: dict[str, Any]) -> None:
+    nodes, edges = data["nodes"], data["edges"].iloc[::-1]
+    names, many = shorten(nodes["Level"]), len(nodes) > 16
+    angle = np.pi / 2 - 2 * np.pi * (np.arange(len(nodes)) + 0.5) / len(nodes)
+    x, y, place = np.cos(angle), np.sin(angle), pd.Index(nodes["Level"])
+    radius = float(np.clip(0.8 + len(nodes) / 30, 1.1, 2.4))
+    margin = 0.25 + max(map(len, names)) * 0.065 * many
+    figure.set_size_inches(WIDTH, 2 * (radius + margin))
+    axes = figure.add_axes((0, 0, 1, 1))
+    figure.set_layout_engine("none")
+    axes.set(xlim=np.array([-1, 1]) * WIDTH / 2 / radius, ylim=np.array([-1, 1]) * (1 + margin / radius))
+    axes.set_axis_off()
+    for first, second, r, flagged in edges[["Level1", "Level2", "ResidualCor", "Flagged"]].to_numpy():
+        ends = place.get_indexer([first, second])
+        faded = edges["Flagged"].any() and not flagged
+        look = {"color": RED if r > 0 else BLUE, "linestyle": "-" if r > 0 else (0, (3, 1.5))}
+        width = 0.3 + abs(r) * (2 if many else 3.5)
+        axes.plot(x[ends], y[ends], linewidth=width, alpha=0.2 if faded else 0.4 + 0.6 * abs(r), **look)
+        if len(nodes) <= 5:
+            at = x[ends] @ [0.68, 0.32], y[ends] @ [0.68, 0.32]
+            axes.text(*at, number(r), ha="center", va="center", size=8, bbox={"color": "white", "pad": 1})
+    groups = nodes["Cluster"].fillna(0).to_numpy(int)
+    for group in np.unique(groups):
+        look = (
+            {"marker": MARKERS[(group - 1) % 8], "color": PALETTE[(group + 1) % 8]}
+            if group
+            else {"color": INK}
+        )
+        own = groups == group
+        axes.plot(x[own], y[own], "o", markersize=5 if many else 8, label=f"Group {group}")[0].set(**look)
+    if 0 < groups.max() <= len(MARKERS):
+        axes.legend(loc="upper right")
+    for name, turn, across, up in zip(names, np.degrees(angle), x, y, strict=True):
+        axes.text(
+            across * (1 + 0.11 / radius),
+            up * (1 + (0.11 if many else 0.15) / radius),
+            name,
+            ha="left" if across >= 0 else "right",
+            va="center",
+            size=8 if many else 9,
+            rotation=(turn + 180 * (across < 0)) * many,
+            rotation_mode="anchor",
+        )
+
+
+@plots(ResidualNetwork, "matrix")
+def network_matrix(network: ResidualNetwork) -> Plot:
+    levels = network.nodes["Level"].iloc[_leaves(network)]
+    return matrix_plot("network_matrix", network.facet, levels, _by_size(network), "ResidualCor")
+
+
+@plots(ResidualNetwork, "dendrogram")
+def dendrogram_plot(network: ResidualNetwork) -> Plot:
+    tree, count = network.clustering.tree, len(network.nodes)
+    if network.clustering.status == "not_requested":
+        raise InputError("A dendrogram needs groups. Make the network with missing='complete' and clusters=.")
+    if tree is None:
+        raise DesignError(
+            f"There is no dendrogram, as the levels could not be clustered. {network.clustering.reason}"
+        )
+    position, height = (
+        np.append(np.argsort(_leaves(network)), tree[:, 2]),
+        np.append(np.zeros(count), tree[:, 2]),
+    )
+    first, second = tree[:, :2].astype(int).T
+    for merge in range(len(tree)):
+        position[count + merge] = (position[first[merge]] + position[second[merge]]) / 2
+    merges = {"Height": tree[:, 2], "Position1": position[first], "Position2": position[second]}
+    split = len(height) - network.settings["clusters"]
+    data = {
+        "nodes": network.nodes[["Level", "Cluster"]].assign(Position=position[:count]).iloc[_leaves(network)],
+        "merges": pd.DataFrame(merges | {"Height1": height[first], "Height2": height[second]}),
+        "cut": float((height[split] + height[split + 1]) / 2),
+    }
+    caption = (
+        f"Levels that join further left have more similar residuals ({network.settings['linkage']} linkage). The dashed "
+        f"line cuts the tree into the {network.settings['clusters']} groups that were asked for."
+    )
+    return Plot(
+        "dendrogram", "dendrogram", f"Groups of {network.facet}", data, caption, public(network.facet)
+    )
+
+
+@draws("dendrogram")
+def draw_dendrogram(figure: "Figure", data: dict[str, Any]) -> None:
+    nodes, merges = data["nodes"].sort_values("Position"), data["merges"]
+    height = min(0.26 * max(len(nodes), 5), 8.5)
+    figure.set_size_inches(WIDTH, height + 0.6)
+    axes = figure.subplots()
+    axes.vlines(merges["Height"], merges["Position1"], merges["Position2"], color=INK, linewidth=1)
+    for side in "12":
+        axes.hlines(
+            merges[f"Position{side}"], merges[f"Height{side}"], merges["Height"], color=INK, linewidth=1
+        )
+    axes.axvline(data["cut"], color=GREY, linestyle="--", linewidth=1)
+    for group, own in nodes.groupby("Cluster"):
+        look = {"marker": MARKERS[(group - 1) % 8], "color": PALETTE[(group + 1) % 8], "markersize": 5}
+        axes.plot(0 * own["Position"], own["Position"], linestyle="", **look)
+    label_ticks(axes.yaxis, nodes["Level"], height)
+    axes.set(xlabel="Distance (1.41 is no correlation)", ylim=(len(nodes) - 0.4, -0.6))
+    axes.spines["left"].set_visible(False)
+
+
+@plots(ResidualNetwork, "ranges")
+def network_ranges(
+    network: ResidualNetwork, calibration: "DiagnosticCalibration | None" = None, top: int = 30
+) -> Plot:
+    judged = calibrated(
+        Setting.of_plot(network.fit, calibration), network.facet, network.pairs, "ResidualCor"
+    )
+    if calibration is None or judged is None:
+        raise InputError("This plot needs calibration=calibrate_diagnostics(fit), and a pairwise network.")
+    source = f"{calibration.reps:,} simulations of this design"
+    return ranges_plot("network_ranges", network.facet, judged, "ResidualCor", shown_rows(top), source)
+
+
+@describes(ResidualNetwork)
+def describe_network(network: ResidualNetwork, results: Sequence[Result]) -> list[Section]:
+    setting, facet = Setting(network.fit, results), network.facet
+    judged, available = (
+        calibrated(setting, facet, network.pairs, "ResidualCor"),
+        network.pairs["ResidualCor"].count(),
+    )
+    verdicts = [note for note in setting.new_notes(network) if note not in INTERPRETATION]
+    blocks: list[Block] = []
+    if not available or judged is None:
+        verdicts.append(Note("network", "info", _overview(network, setting.plural(facet))))
+    elif not any(q3.facet == facet for q3 in setting.all(Q3)):
+        verdicts.append(dependence_note(setting, facet, judged, "ResidualCor"))
+    if available:
+        blocks.append(network_plot(network, setting.calibration))
+        if judged is not None:
+            blocks.append(network_ranges(network, setting.calibration, 6 if setting.brief else 15))
+        if not setting.brief:
+            blocks += [network_matrix(network), Text(" ".join(note.prose for note in INTERPRETATION[1:3]))]
+    if network.clustering.membership is not None:
+        groups = network.nodes.groupby("Cluster")["Level"]
+        members = " ".join(f"Group {group}: {named(facet, labels)}." for group, labels in list(groups)[:8])
+        blocks += [dendrogram_plot(network), Text(f"{members} {INTERPRETATION[4].prose}")]
+    title = f"Do {setting.plural(facet)} move together?"
+    return [
+        setting.section("network", title, 64, verdicts, [*blocks, *_tables(network, judged, setting.brief)])
+    ]
+
+
+def _overview(network: ResidualNetwork, things: str) -> str:
+    values, settings = network.pairs["ResidualCor"].dropna(), network.settings
+    if values.empty:
+        return (
+            f"No two {things} share {settings['min_pairs']} usable persons, so nothing can be said about whether "
+            "they move together. That needs more persons rated in common."
+        )
+    typical = network.pairs.loc[values.index, "N"].median()
+    return (
+        f"{len(values):,} of {counted(len(network.pairs), 'pair')} of {things} can be compared, typically on "
+        f"{counted(typical, 'shared person')}. Their residuals correlate from {number(values.min())} to "
+        f"{number(values.max())}. Fitting itself makes such correlations negative, and without a calibration "
+        "none is flagged."
+    )
+
+
+def _tables(network: ResidualNetwork, judged: pd.DataFrame | None, brief: bool) -> Iterator[Table]:
+    def hidden(name: str, title: str, data: Any, role: str) -> Table:
+        return Table(name, title, pd.DataFrame(data), role, rows=0, public=Public())
+
+    labels, clustering = public(network.facet), network.clustering
+    yield hidden(
+        "settings", "The network's residuals, sample and settings", [network.settings], "study_design"
+    )
+    columns = {"Level": network.facet, "Persons": "Persons", "Degree": "Lines"}
+    columns |= {"Cluster": "Group"} if clustering.membership is not None else {}
+    yield Table(
+        "nodes",
+        "The network's levels",
+        network.nodes,
+        "study_diagnostics",
+        "",
+        columns,
+        rows=0 if brief else 12,
+        public=labels,
+    )
+    pairs, cut = exported(
+        _by_size(network) if judged is None else judged[network.pairs.columns], "ResidualCor"
+    )
+    columns = {"Level1": network.facet, "Level2": "With", "ResidualCor": "Correlation", "N": "Shared persons"}
+    columns |= {"Reason": "Why unavailable"} if pairs["ResidualCor"].head(12).isna().any() else {}
+    flagged = 0 if judged is None else int(judged["Flagged"].sum())
+    rows = min(flagged, 12) * (flagged > 4) if brief else 12
+    yield Table(
+        "pairs",
+        f"The network's pairs{cut}",
+        pairs,
+        "study_diagnostics",
+        "",
+        columns,
+        rows=rows,
+        public=labels,
+    )
+    state = [{"Status": clustering.status, "Reason": clustering.reason}]
+    yield hidden("clustering", "Whether the levels were clustered", state, "study_diagnostics")
+    yield hidden("source_model", "The model behind the network", [network.source_model], "study_design")
+    notes = {"Note": [note.prose for note in INTERPRETATION]}
+    yield hidden("interpretation_notes", "What the network can and cannot show", notes, "study_notes")
