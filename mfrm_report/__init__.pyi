@@ -31,6 +31,8 @@ from .report.theme import Theme as Theme
 from .sharing.archive import load_archive as load_archive
 from .sharing.archive import save_archive as save_archive
 from .sharing.archive import verify_archive as verify_archive
+from .sharing.batch import run_notebook_each as run_notebook_each
+from .sharing.batch import select_rows as select_rows
 from .sharing.calibrations import anchors_from as anchors_from
 from .sharing.calibrations import compare_calibrations as compare_calibrations
 from .sharing.calibrations import compare_mfrm as compare_mfrm

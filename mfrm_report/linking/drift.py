@@ -13,6 +13,7 @@ from ..core.errors import DesignError, InputError, listing
 from ..core.notes import Note, counted
 from ..core.results import Result, analysis
 from ..diagnostics.fair import Z_95
+from ..diagnostics.multiplicity import adjust_p
 from ..diagnostics.raters import likely_rater_facet
 from ..ratings.result import MfrmFit
 from ..reading.labels import match_labels
@@ -179,7 +180,7 @@ def _compare(old: _Sitting, new: _Sitting, min_drift: float, alpha: float) -> tu
         by_level = np.full(len(new.labels), np.nan)
         by_level[here], p = drift, 2 * ndtr(-np.abs(drift / error))
         interval = (sign * drift + side * Z_95 * error for side in (-1, 1))
-        columns = [sign * drift, error, *interval, new.points(by_level)[here], p, _holm(p)]
+        columns = [sign * drift, error, *interval, new.points(by_level)[here], p, adjust_p(p)]
         statistics.iloc[common] = np.column_stack(columns)
 
     def shift(later: np.ndarray) -> float:
@@ -242,18 +243,12 @@ def _purify(
         drift = (change - weights @ change) / (1 - weights)
         error = np.sqrt(variance - 2 * with_link + weights @ with_link) / (1 - weights)
         size = np.abs(drift / error)
-        flagged = (_holm(2 * ndtr(-size)) < alpha) & (np.abs(drift) >= min_drift)
+        flagged = (adjust_p(2 * ndtr(-size)) < alpha) & (np.abs(drift) >= min_drift)
         suspects = np.flatnonzero(flagged & stable)
         if not len(suspects) or stable.sum() < LEAST_COMMON:
             return weights, drift, error, flagged
         # In a large panel, a few more or less hardly move the link.
         stable[suspects[np.argsort(-size[suspects])][: max(1, stable.sum() // 50)]] = False
-
-
-def _holm(p: np.ndarray) -> np.ndarray:
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
-    return adjusted
 
 
 def _notes(old: MfrmFit, new: MfrmFit, links: pd.DataFrame) -> Iterator[Note]:

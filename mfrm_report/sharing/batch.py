@@ -1,0 +1,187 @@
+"""One run of a notebook for each value of a column, and the page that lists the runs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, MfrmReportError, nearest
+from ..core.files import output_folder, safe_names, write_file
+from ..core.limits import check_limit
+from ..core.notes import Note, counted
+from ..core.progress import progress_bar
+from ..reading.columns import find_column, header_key
+from ..reading.labels import as_text, code_labels, match_labels
+from ..reading.tables import read_table
+from ..report.model import Section, Table
+from ..report.pages import render_page
+from .notebooks import TIMEOUT, Notebook, execute, seconds
+
+MOST_RUNS = 500
+
+
+def select_rows(table: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
+    """The rows that have the given value in each given column, in any letter case or spacing.
+
+    Parameters
+    ----------
+    table : DataFrame
+    where : dict
+        Such as ``{"Site": "North"}``. An empty one selects every row.
+
+    Returns
+    -------
+    DataFrame
+    """
+    for name, value in where.items():
+        cells = table[find_column(table, name, "selection")]
+        codes, labels, _ = code_labels(cells, str(name))
+        at = match_labels([value], labels)[0]
+        chosen = (codes == at) & (at >= 0)
+        if cells.dtype.kind in "iuf":  # a reader has made numbers of the file's "07" or "1,5"
+            chosen = (cells == pd.to_numeric(as_text(value).replace(",", "."), errors="coerce")).to_numpy()
+        if not chosen.any():
+            raise InputError(f"No row has {value!r} as its {name}. {nearest(value, labels)}")
+        table = table[chosen]
+    return table
+
+
+def run_notebook_each(
+    notebook: str | Path,
+    column: str,
+    parameters: Mapping[str, Any] | None = None,
+    out: str | Path = "run",
+    *,
+    timeout: float = TIMEOUT,
+    n_jobs: int = -1,
+) -> pd.DataFrame:
+    """Run a notebook once for each value of a column, in parallel, and write ``index.html``.
+
+    A run that fails does not stop the others.
+
+    Parameters
+    ----------
+    notebook : str or Path
+        As for `run_notebook`. It needs a parameter `data` that names its file, and gets each value as
+        ``where={column: value}``, or else in a parameter with the column's name.
+    column : str
+        A column of that file, such as the site.
+    parameters : dict, optional
+        The same for every run.
+    out : str or Path
+        Each run has a folder in it.
+    timeout : float
+        The most seconds for each run.
+    n_jobs : int
+        How many run at once. With -1, one on each core.
+
+    Returns
+    -------
+    DataFrame
+        For each Value: its Rows, its Folder, whether it Finished, and otherwise the Problem.
+    """
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    opened, out, timeout = Notebook.open(notebook), Path(out), seconds(timeout)
+    if not isinstance(n_jobs, int) or not (n_jobs > 0 or n_jobs == -1):
+        raise InputError(f"n_jobs must be 1 or more, or -1 for every core, not {n_jobs!r}.")
+    common = opened.values(parameters, out)
+    given = {name: parameter.default for name, parameter in opened.parameters.items()} | common
+    table = select_rows(_data(opened, given, column), given.get("where") or {})
+    column = find_column(table, column, "grouping")
+    codes, labels, _ = code_labels(table[column], column)
+    check_limit(f"values of {column}", len(labels), MOST_RUNS, "Choose a column of sites or sittings.")
+    if not len(labels):
+        raise InputError(f"The column {column!r} is blank. Choose one that says which run each row is in.")
+    folders, jobs = [out / name for name in safe_names(labels)], []
+    for label, folder in zip(labels, folders, strict=True):
+        values = opened.values({**(parameters or {}), **_selection(opened, given, column, label)}, folder)
+        jobs.append(delayed(_attempt)(opened, values, folder, timeout, Path.cwd()))
+    # Processes, as papermill changes the working folder while it reads and writes.
+    workers = Parallel(min(effective_n_jobs(n_jobs), len(jobs)), return_as="generator", batch_size=1)
+    problems = []
+    with progress_bar(opened.name, len(jobs), "run") as bar:
+        for problem in workers(jobs):
+            problems.append(problem)
+            bar.update()
+    runs = pd.DataFrame({"Value": labels, "Rows": np.bincount(codes[codes >= 0]), "Folder": folders})
+    runs = runs.assign(Finished=[not problem for problem in problems], Problem=problems)
+    with output_folder(out, "index") as staging:
+        write_file(staging / "index.html", _index(opened.name, column, runs, int((codes < 0).sum())))
+    return runs
+
+
+def _data(notebook: Notebook, given: dict[str, Any], column: str) -> pd.DataFrame:
+    """The table that the notebook will read."""
+    if given.get("data"):
+        return read_table(given["data"], [column], given.get("sheet"), given.get("encoding"))
+    if notebook.node.metadata.get("mfrm_report", {}).get("example") == "ratings":
+        from ..ratings.example import example_ratings
+
+        return example_ratings()
+    remedy = "Give it with -p data FILE." if "data" in given else f"{notebook.name} has no such parameter."
+    raise InputError(f"The values of {column!r} are read from the file in the parameter 'data'. {remedy}")
+
+
+def _selection(notebook: Notebook, given: dict[str, Any], column: str, label: str) -> dict[str, Any]:
+    """The parameter that tells one run its value."""
+    if "where" in given:
+        return {"where": {**(given["where"] or {}), column: label}}
+    for name, parameter in notebook.parameters.items():
+        if header_key(name) == header_key(column):
+            return {name: label if parameter.accepts(label) else parameter.read(label)}
+    raise InputError(
+        f"{notebook.name} cannot be told which {column} to take. Give it the parameter `where = {{}}` and use "
+        "mr.select_rows(table, where), or give it a parameter with the column's name."
+    )
+
+
+def _attempt(notebook: Notebook, values: dict[str, Any], out: Path, timeout: float, folder: Path) -> str:
+    """Run once, and say what went wrong, if anything."""
+    try:
+        execute(notebook, values, out, timeout, folder)
+    except (MfrmReportError, OSError, RuntimeError) as error:
+        return getattr(error, "cause", str(error))
+    return ""
+
+
+def _index(name: str, column: str, runs: pd.DataFrame, blank: int) -> str:
+    rows = []
+    for value, count, folder, finished, problem in runs.to_numpy():
+        # After a failure, a report in the folder is an earlier run's.
+        report, findings = finished and (folder / "report.html").is_file(), folder / "tables" / "findings.csv"
+        severities = pd.read_csv(findings)["Severity"] if report and findings.is_file() else None
+        rows.append(
+            {
+                "Value": value,
+                "Rows": count,
+                "Attention": np.nan if severities is None else severities.isin(["critical", "warning"]).sum(),
+                "Report": "report" if report else "",
+                "ReportFile": f"{folder.name}/report.html" if report else None,
+                "Notebook": "notebook",
+                "NotebookFile": f"{folder.name}/{name}.ipynb",
+                "Outcome": problem or "Finished",
+            }
+        )
+    failed = int((~runs["Finished"]).sum())
+    findings = [
+        Note("runs", "warning", f"{failed:,} of {counted(len(runs), 'run')} failed. The table says why.")
+        if failed
+        else Note("runs", "good", f"{counted(len(runs), 'run')} finished, and none failed.")
+    ]
+    if blank:
+        text = f"With no {column}, {counted(blank, 'row')} went into no run. Fill the column in to use them."
+        findings.append(Note("blank_values", "warning", text))
+    headers = {"Value": column, "Rows": "Rows", "Attention": "Findings to check"}
+    table = Table(
+        "runs",
+        f"One run for each {column}",
+        pd.DataFrame(rows),
+        caption="Each run is fitted alone, so measures from different runs are not on one scale.",
+        columns=headers | {key: key for key in ("Report", "Notebook", "Outcome")},
+        rows=MOST_RUNS,
+        links={"Report": "ReportFile", "Notebook": "NotebookFile"},
+    )
+    return render_page(f"{name} by {column}", [Section("runs", "Runs", (table,))], findings)
