@@ -1,0 +1,50 @@
+"""Ranges and p values of observed statistics, from their values in simulations."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..diagnostics.residuals import ratio
+
+COLUMNS = ("Observed", "Expected", "Lower", "Upper", "p", "pAdjusted")
+# With fewer simulations no p value can reach .05.
+LEAST_REPS = 19
+_TAIL = 0.025
+
+
+def compare(
+    observed: np.ndarray,
+    simulated: np.ndarray,
+    symmetric: Callable[[np.ndarray], np.ndarray],
+    two_sided: bool = True,
+) -> dict[str, np.ndarray]:
+    """`COLUMNS` for one family of statistics. `simulated` is simulations x statistics, NaN where unavailable.
+
+    The adjustment is Westfall and Young's step-down maximum, which allows for the statistics' correlation.
+    `symmetric` takes the skew out of a statistic, so that both tails count alike.
+    """
+    count = np.isfinite(simulated).sum(axis=0)
+    known = np.isfinite(observed) & (count >= min(LEAST_REPS, len(simulated)))
+    found = {name: np.full(len(observed), np.nan) for name in COLUMNS} | {"Observed": observed}
+    if not known.any():
+        return found
+    simulated, count, column = simulated[:, known], count[known], np.arange(known.sum())
+    ordered, outside = np.sort(simulated, axis=0), np.maximum(((count + 1) * _TAIL).astype(int), 1)
+    found["Expected"][known] = np.nanmean(simulated, axis=0)
+    found["Lower"][known], found["Upper"][known] = (
+        ordered[outside - 1, column],
+        ordered[count - outside, column],
+    )
+
+    # The observed row is standardized with the others, so that under the model it is just one of them.
+    values = symmetric(np.vstack([observed[known], simulated]))
+    spread = np.nanstd(values, axis=0)
+    z = ratio(values - np.nanmean(values, axis=0), np.where(spread > 1e-6, spread, np.inf))
+    z = np.nan_to_num(np.abs(z) if two_sided else z, nan=-np.inf)
+    reached = z[0] - 1e-6
+    found["p"][known] = p = (z >= reached).sum(axis=0) / (count + 1)
+    order = np.argsort(z[0], kind="stable")
+    share = (np.maximum.accumulate(z[:, order], axis=1) >= reached[order]).mean(axis=0)
+    adjusted = np.maximum.accumulate(share[::-1])[::-1][np.argsort(order)]
+    found["pAdjusted"][known] = np.maximum(adjusted, p)
+    return found

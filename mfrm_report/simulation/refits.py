@@ -1,0 +1,93 @@
+"""Fitting a user's model again: to scores drawn from it, or to a resample of its persons."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core.errors import DesignError
+from ..core.notes import Note
+from ..ratings.estimation import Estimate, estimate
+from ..ratings.model import Model, Origin, Parameters, Ratings
+from ..ratings.result import MfrmFit, require_fit
+
+
+def converged_fit(fit: MfrmFit) -> MfrmFit:
+    """`fit`, if it is one that can be simulated from."""
+    if not require_fit(fit).converged:
+        raise DesignError("The fit did not converge, so there is no model to simulate. See its first note.")
+    return fit
+
+
+def refit(
+    ratings: Ratings, model: Model, start: Parameters | None = None, standard_errors: bool = False
+) -> Estimate | None:
+    """The estimate, or None if these ratings have no finite one."""
+    try:
+        found = estimate(ratings, model, start=start, standard_errors=standard_errors)
+    except (DesignError, np.linalg.LinAlgError):
+        return None
+    return found if found.converged else None
+
+
+def lost_refits(code: str, lost: int, reps: int, why: str) -> list[Note]:
+    """A note on the refits that gave nothing, if there were any."""
+    text = f"{lost:,} of {reps:,} refits {why}, and were left out."
+    if lost > reps / 4:
+        return [Note(code, "warning", f"{text} The results are rough: this design is thin for this model.")]
+    return [Note(code, "info", text)] if lost else []
+
+
+@dataclass(frozen=True, eq=False)
+class Replicator:
+    """Draws new scores for a fit's own ratings.
+
+    Each person's ability is drawn from its posterior, which keeps any link between ability and assignment.
+    The `kept` ratings, those of extreme levels, keep their scores.
+    """
+
+    ratings: Ratings
+    truth: Parameters
+    theta_sd: np.ndarray
+    kept: np.ndarray
+
+    @classmethod
+    def of(cls, fit: MfrmFit) -> "Replicator":
+        source = _marginal(fit) or fit.estimate
+        truth, ratings, informative = source.parameters, fit.ratings, source.informative
+        theta_sd = np.zeros(ratings.n_persons)
+        if len(truth.sd) and source.se is not None:
+            theta_sd = np.nan_to_num(source.se.theta)
+        aside = (informative.extreme_levels | informative.flat_levels)[ratings.levels].any(axis=1)
+        return cls(ratings, truth, theta_sd, aside | np.isnan(truth.predictor(ratings)))
+
+    def draw(self, rng: np.random.Generator) -> Ratings:
+        ratings = self.ratings
+        eta = self.truth.predictor(ratings) + rng.normal(0, self.theta_sd)[ratings.person]
+        drawn = self.truth.scales.draw(np.nan_to_num(eta), ratings.scale, rng)
+        return replace(ratings, category=np.where(self.kept, ratings.category, drawn))
+
+
+def _marginal(fit: MfrmFit) -> Estimate | None:
+    """A JML fit's model by MML. JML spreads its estimates too wide, so data drawn from them would be unlike."""
+    persons = fit.specification.persons
+    if fit.method == "MML" or np.isfinite(persons.fixed).any() or len(np.unique(persons.group)) > 1:
+        return None
+    mean = float(persons.target.mean()) if persons.group[0] >= 0 else None
+    model = replace(fit.specification, method="MML", persons=Origin.free(len(persons.group)), mean=mean)
+    return refit(fit.ratings, model, standard_errors=True)
+
+
+def rows_of_persons(person: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the rows of each chosen person, repeats included: that person's place in `chosen`, and the row."""
+    counts = np.bincount(person, minlength=chosen.max() + 1)
+    place = np.repeat(np.arange(len(chosen)), counts[chosen])
+    offset = np.cumsum(counts)[chosen] - np.cumsum(counts[chosen])
+    return place, np.argsort(person, kind="stable")[np.arange(len(place)) + offset[place]]
+
+
+def with_persons(ratings: Ratings, model: Model, chosen: np.ndarray) -> tuple[Ratings, Model]:
+    """The ratings and the model of these persons. One who is chosen twice becomes two persons."""
+    place, rows = rows_of_persons(ratings.person, chosen)
+    persons = Origin(*(values[chosen] for values in vars(model.persons).values()))
+    regressors = None if model.regressors is None else model.regressors[chosen]
+    return replace(ratings.take(rows), person=place), replace(model, persons=persons, regressors=regressors)
