@@ -1,7 +1,7 @@
 """The `demo` and `ratings` commands."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -59,6 +59,7 @@ def ratings(
     """Fit a many-facet Rasch model to a file of ratings, diagnose it, and write its report."""
     from ..ratings.fit import fit_mfrm
     from ..reading.columns import find_column
+    from ..sharing.calibrations import anchor_settings
 
     data, facets, score = options.read_columns(
         file, person, facets, scores, scores_are, missing_codes, score_order, sheet, encoding
@@ -67,7 +68,7 @@ def ratings(
         raise InputError(
             f"--group cannot be {group!r}, which the model uses. Name a column of persons' groups."
         )
-    held: dict[str, Any] = {}
+    held = anchor_settings(anchors, model) if anchors else {}
     fit = fit_mfrm(
         data,
         person,

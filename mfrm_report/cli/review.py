@@ -44,6 +44,12 @@ def review(
     raters = diagnostics.rater_facet
     criteria = likely_criterion_facet(fit, raters)
     varied = [facet for facet in fit.facets if len(fit.labels(facet)) > 1]
+    if group:
+        # The user asked for groups, so a column that allows not even the smallest analysis is an error.
+        smallest, *rest = sorted(varied or fit.facets, key=lambda facet: len(fit.labels(facet)))
+        results.append(mr.analyze_dff(fit, facet=smallest, group=group))
+        for facet in rest:
+            attempt(f"Differential functioning of {facet}", mr.analyze_dff, facet=facet, group=group)
     if calibrate is None:
         calibrate = CALIBRATION_REPS if len(fit.data) <= CALIBRATED_RATINGS else 0
     if calibrate:
@@ -62,6 +68,4 @@ def review(
         bias = [(raters, other) for other in varied if other != raters and raters in varied]
     for first, second in bias:
         attempt(f"Bias of {first} by {second}", mr.estimate_bias, facet_a=first, facet_b=second)
-    for facet in varied if group else ():
-        attempt(f"Differential functioning of {facet}", mr.analyze_dff, facet=facet, group=group)
     return results

@@ -47,7 +47,7 @@ def write_rater_feedback(
     names = [f"{name}.html" for name in safe_names(raters["Level"])]
     with output_folder(folder, "feedback") as staging, progress_bar("Writing feedback", len(names)) as bar:
         for position, (name, (_, rater)) in enumerate(zip(names, raters.iterrows(), strict=True)):
-            own = leanings.get(position, pd.DataFrame())
+            own = leanings.get(rater["Level"], pd.DataFrame())
             notes = tuple(_notes(review, rater, own))
             blocks = (_use_table(use[position]), *([_leaning_table(own, criteria)] if len(own) else []))
             page = render_page(

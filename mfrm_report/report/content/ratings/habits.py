@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ....diagnostics.bias import estimate_bias
 from ....diagnostics.raters import on_panel_scale
 from .review import Review
 
@@ -28,6 +29,12 @@ def category_use(review: Review) -> list[pd.DataFrame]:
     ]
 
 
-def criterion_leanings(review: Review, facet: str | None) -> dict[int, pd.DataFrame]:
-    """By rater's position: their average on each level of `facet` against what is expected of them."""
-    return {}
+def criterion_leanings(review: Review, facet: str | None) -> dict[str, pd.DataFrame]:
+    """By rater: their average on each level of `facet` against what is expected of them."""
+    if facet is None:
+        return {}
+    cells = estimate_bias(review.fit, review.facet, facet).table.dropna(subset="Gap")
+    cells = cells.sort_values("Gap", key=lambda gap: -gap.abs(), kind="stable")
+    averages = {"Average": cells["Observed"] / cells["N"], "Usual": cells["Expected"] / cells["N"]}
+    table = cells[["N", "Gap", "Flagged"]].assign(Level=cells[facet], **averages)
+    return dict(list(table.groupby(cells[review.facet])))

@@ -67,7 +67,9 @@ def fit_plot(review: Review, facet: str) -> Plot:
         table = table.assign(InfitLower=low, InfitUpper=high, OutfitLower=low, OutfitUpper=high, High=False)
         bands = f"Grey bars are the rule of thumb, {low} to {high}, which ignores the number of ratings."
     else:
-        bands = f"Grey bars hold 95% of {review.calibration.reps:,} simulations of this design, where the model is true."
+        bands = (
+            f"Grey bars hold 95% of {review.calibration.reps:,} simulations of this design under the model."
+        )
     if facet == review.facet:
         table["High"] = review.raters["Erratic"].fillna(False).astype(bool)
     table, cut = _both_ends(table, "Infit")

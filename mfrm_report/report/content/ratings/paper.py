@@ -73,14 +73,16 @@ def _results(review: Review) -> Iterator[str]:
     if any(note.code == "disconnected" for note in fit.notes):
         yield "The design was disconnected, so comparisons across subsets assume that their persons were alike."
     if pd.notna((persons := review.separation(fit.person))["Reliability"]):
-        kind = "EAP reliability" if fit.method == "MML" else "separation reliability"
-        yield f"Person measures had an SD of {number(persons['ObservedSD'])} logits and {'an' if fit.method == 'MML' else 'a'} {kind} of {number(persons['Reliability'])}."
+        kind = "an EAP" if fit.method == "MML" else "a separation"
+        spread, reliability = number(persons["ObservedSD"]), number(persons["Reliability"])
+        yield f"Person measures had an SD of {spread} logits and {kind} reliability of {reliability}."
     for facet in fit.facets:
         row, levels = review.separation(facet), diagnostics.of(facet).query("not Extreme")
         if pd.notna(row["CentredP"]):
             yield (
-                f"{facet} measures, where higher means {higher_means(fit, facet)}, ranged from {_span(levels['Measure'])} "
-                f"logits (separation {number(row['Separation'])}, reliability {number(row['Reliability'])}; "
+                f"{facet} measures, where higher means {higher_means(fit, facet)}, ranged from "
+                f"{_span(levels['Measure'])} logits (separation {number(row['Separation'])}, "
+                f"reliability {number(row['Reliability'])}; "
                 f"χ²({row['df']:,}) = {number(row['CentredChiSquare'], 1)}, {p_value(row['CentredP'])}), with infit "
                 f"from {_span(levels['Infit'])} and outfit from {_span(levels['Outfit'])}."
             )

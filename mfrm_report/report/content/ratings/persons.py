@@ -76,8 +76,8 @@ def person_section(review: Review) -> Section:
         caption = (
             f"Luck of the draw is how many points their {review.noun}s give above the panel, on average."
         )
-        usual, most = table["RaterLuck"].abs().agg(["median", "max"])
-        text += f" The draw of {review.noun}s was worth {points(fit, usual)} to a typical person, and at most {points(fit, most)}."
+        usual, most = (points(fit, size) for size in table["RaterLuck"].abs().agg(["median", "max"]))
+        text += f" The draw of {review.noun}s was worth {usual} to a typical person, and at most {most}."
     else:
         title, caption = "Persons, highest first", ""
         table = table.sort_values("FairAverage", ascending=False, kind="stable")

@@ -145,16 +145,12 @@ def _choice_of_rater(review: Review) -> Iterator[Note]:
         return
     # The mean distance between two normal draws, once the estimates' own error is taken out.
     gap = 2 * np.sqrt(max(raters["Shift"].var() - (error**2).mean(), 0) / np.pi)
-    ends = raters["FairAverage"].agg(["min", "max"])
-    text = (
-        f"The choice of {noun} moves a score by {points(fit, gap)} on the scale of {scale_range(fit)}: that is the "
-        f"usual gap in severity between two {noun}s."
-    )
+    low, high = raters["FairAverage"].agg(["min", "max"])
+    text = f"The choice of {noun} moves a score by {points(fit, gap if len(raters) > 2 else high - low)}"
+    text += f" on the scale of {scale_range(fit)}"
+    text += f": that is the usual gap in severity between two {noun}s." if len(raters) > 2 else "."
     if test["Reliability"] >= 0.8:
-        extremes = f"{ends['min']:.2f} from the most severe and {ends['max']:.2f} from the most lenient"
-        if len(raters) == 2:
-            text = f"The choice of {noun} moves a score by {points(fit, np.ptp(ends))} on the scale of {scale_range(fit)}."
-        text += f" An average person can expect {extremes}."
+        text += f" An average person can expect {low:.2f} from the most severe and {high:.2f} from the most lenient."
     else:
         text += f" Single {noun}s' estimates are rough, and the highest and lowest are partly luck."
     yield Note("choice_of_rater", "info", text)
@@ -166,8 +162,8 @@ def _agreement(review: Review) -> Iterator[Block]:
     if panel["Opportunities"]:
         exact, expected = panel["ExactRate"], panel["ExpectedExactRate"]
         text = (
-            f"Where two {review.noun}s scored the same thing ({counted(panel['Opportunities'], 'pair')}), they gave the "
-            f"same score {exact:.0%} of the time"
+            f"Where two {review.noun}s scored the same thing ({counted(panel['Opportunities'], 'pair')}), they "
+            f"gave the same score {exact:.0%} of the time"
         )
         if len(review.fit.categories) > 2:
             text += f" and were at most one category apart {exact + panel['AdjacentRate']:.0%} of the time"

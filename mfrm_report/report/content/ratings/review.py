@@ -12,11 +12,7 @@ from ....core.results import Result
 from ....diagnostics.diagnose import MfrmDiagnostics
 from ....diagnostics.raters import ALPHA, NOISY, least_shift, names_raters
 from ....ratings.result import MfrmFit
-
-try:
-    from ....simulation.calibration import DiagnosticCalibration
-except ImportError:
-    DiagnosticCalibration = type("Pending", (), {})
+from ....simulation.calibration import DiagnosticCalibration
 
 # The flags of `MfrmDiagnostics.raters`, as a reader sees them.
 READINGS = {
@@ -78,7 +74,7 @@ class Review:
             rows = self.calibration.elements.query("Facet == @facet and Statistic == @name")
             rows = rows.set_index("Level").reindex(table["Level"]).reset_index()
             table = table.assign(**{f"{name}Lower": rows["Lower"], f"{name}Upper": rows["Upper"]})
-            large = rows["Observed"] >= np.fmax(NOISY * np.sqrt(rows["Lower"] * rows["Upper"]), rows["Upper"])
+            large = rows["Observed"] >= np.fmax(NOISY * rows["Expected"], rows["Upper"])
             high |= (large & (rows["pAdjusted"] <= ALPHA)).to_numpy()
         return table.assign(High=high)
 

@@ -115,7 +115,7 @@ def _findings(review: Review) -> Iterator[Note]:
         text = " ".join([opening, *faults, _FAULTS[next(iter(failed))][1]])
         yield Note("scale", "info" if only_rare else "warning", text)
     elif review.diagnostics.guidelines.query("Essential")["Met"].notna().all():
-        text = "The scale works: every score is used, higher scores go to stronger work, and each has a range of its own."
+        text = "The scale works: every score is used, higher ones go to stronger work, and each has its own range."
         yield Note("scale", "good", text)
 
 
@@ -138,7 +138,7 @@ def curves_plot(fit: MfrmFit, level: str | None = None) -> Plot:
             "Probability": chances.ravel(),
         }
     )
-    caption = "The chance of each score as the work gets stronger. In a scale that works, every score has a peak on top."
+    caption = "The chance of each score as the work gets stronger. Each should be the likeliest somewhere."
     if not level and len(labels) > most:
         caption += f" The first {most} of {len(labels):,} scales are shown."
     return Plot(

@@ -8,7 +8,8 @@ from ....core.results import Result
 from ....diagnostics.diagnose import MfrmDiagnostics
 from ....diagnostics.raters import likely_rater_facet
 from ....ratings.result import MfrmFit
-from ...model import Plot, Section, Table, Text
+from ....simulation.calibration import DiagnosticCalibration
+from ...model import Block, Plot, Section, Table, Text
 from ...registry import describes, plots
 from . import tables
 from .design import design_plot, design_section
@@ -19,11 +20,6 @@ from .raters import rater_section
 from .review import Review, number, size_of
 from .scale import curves_plot, scale_section
 from .wright import map_section, wright_plot
-
-try:
-    from ....simulation.calibration import DiagnosticCalibration
-except ImportError:
-    DiagnosticCalibration = type("Pending", (), {})
 
 plots(MfrmFit, "wright")(wright_plot)
 plots(MfrmFit, "severity")(lambda fit, facet=None: severity_plot(fit, facet))
@@ -53,7 +49,12 @@ def describe_fit(fit: MfrmFit, results: Sequence[Result]) -> list[Section]:
         f"{number(fit.log_likelihood)}. Add diagnose_mfrm(fit) for fair scores and checks of the raters and the scale."
     )
     persons = Table("persons", "Person measures", fit.persons, rows=0)
-    blocks = (severity_plot(fit, facet), *tables.estimate_tables(fit, shown=True), curves_plot(fit), persons)
+    blocks: tuple[Block, ...] = (
+        severity_plot(fit, facet),
+        *tables.estimate_tables(fit, shown=True),
+        curves_plot(fit),
+        persons,
+    )
     findings = (Note("fitted", "info", summary),) if fit.converged else ()
     return [
         design_section(fit, facet),
@@ -66,7 +67,7 @@ def describe_fit(fit: MfrmFit, results: Sequence[Result]) -> list[Section]:
 def describe_diagnostics(diagnostics: MfrmDiagnostics, results: Sequence[Result]) -> list[Section]:
     review, fit = Review.among(diagnostics, results), diagnostics.fit
     explained = f"The measures explain {diagnostics.variance_explained:.0%} of the variance in scores."
-    full = (
+    full: tuple[Block, ...] = (
         Text(f"The model is the {fit.model}, fitted by {fit.method}. {explained}"),
         tables.separation_table(diagnostics),
         *(tables.facet_table(diagnostics, facet) for facet in fit.facets),
