@@ -32,7 +32,7 @@ def anchors(
     """Export a sitting's measures as a table of anchors and as a Facets labels block."""
     from ..sharing.calibrations import anchors_from
 
-    _keep(out, source)
+    keep_sources(out, source)
     found = anchors_from(source, facets or None, steps=steps)
     with output_folder(out, "anchors") as staging:
         write_file(staging / "facets-labels.txt", found.to_facets())
@@ -55,7 +55,7 @@ def drift(
     """Link two sittings, and show which raters changed between them."""
     from ..sharing.calibrations import compare_calibrations
 
-    _keep(out, old, new)
+    keep_sources(out, old, new)
     found = compare_calibrations(old, new, min_drift=min_drift, rater_facet=rater_facet)
     deliver([found], out, "Drift between two sittings", theme)
 
@@ -86,7 +86,7 @@ def score(
     """Score new ratings against a saved calibration. The file has the calibration's column names."""
     from ..sharing.calibrations import fit_in, score_persons
 
-    _keep(out, calibration)
+    keep_sources(out, calibration)
     fit = fit_in(calibration)
     scores = scores or [fit.score]
     if scores_are or len(scores) > 1:
@@ -115,7 +115,7 @@ def compare(
     from ..ratings.fit import fit_mfrm
     from ..sharing.calibrations import compare_mfrm, fit_in
 
-    _keep(out, *archives)
+    keep_sources(out, *archives)
     fits = [fit_in(archive) for archive in archives]
     left_out: list[Result] = []
     if len(fits) > 1 and step_facet:
@@ -136,7 +136,7 @@ def compare(
     deliver([compare_mfrm(*fits), *left_out], out, "Model comparison", theme)
 
 
-def _keep(out: Path, *sources: Path) -> None:
+def keep_sources(out: Path, *sources: Path) -> None:
     """Refuse to write a report over the one that it is made from."""
     for source in sources:
         if source.resolve() in (out.resolve() / "report.mfrm", out.resolve() / "tables" / source.name):

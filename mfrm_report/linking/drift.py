@@ -137,6 +137,17 @@ class _Sitting:
             measures = precision.found.parameters.measures
             self.severity = np.where(precision.slot >= 0, measures, np.nan)[self.span]
 
+    @property
+    def skips_categories(self) -> bool:
+        return not self.fit.estimate.informative.possible.all()
+
+    def reaching(self, levels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """How far above its own measure each of these step levels expects the given score."""
+        assert self.precision
+        ones, target = np.ones(len(levels)), (scores - self.fit.categories[0]) / self.fit.spacing
+        scales = self.precision.found.parameters.scales
+        return scales.solve_shifts(0 * ones, levels, ones, np.arange(len(levels)), target)[0]
+
     def points(self, drift: np.ndarray) -> np.ndarray:
         """How much higher each level's ratings are on average than without its `drift` in severity."""
         assert self.precision
@@ -155,6 +166,7 @@ def _compare(old: _Sitting, new: _Sitting, min_drift: float, alpha: float) -> tu
     """A facet's rows, those of the new fit first, and its link."""
     found = match_labels(new.labels, old.labels)
     found[pd.Series(found).duplicated().to_numpy()] = -1
+    _align_origins(old, new, found)
     gone = np.setdiff1d(np.arange(len(old.labels)), found)
     at_old, at_new = np.append(found, gone), np.append(np.arange(len(found)), np.full(len(gone), -1))
 
@@ -219,6 +231,17 @@ def _compare(old: _Sitting, new: _Sitting, min_drift: float, alpha: float) -> tu
         "Correlation": np.corrcoef(old.severity[there], new.severity[here])[0, 1] if varied else np.nan,
         "Shift": sign * shift(new.fitted),
     }
+
+
+def _align_origins(old: _Sitting, new: _Sitting, found: np.ndarray) -> None:
+    """A level's own thresholds place it elsewhere once it skips a category. Compare it at one score instead."""
+    own = all(side.precision and side.fit.step_facet == side.facet for side in (old, new))
+    if own and (old.skips_categories or new.skips_categories):
+        here, codes = np.flatnonzero(found >= 0), old.fit.codes(old.facet)
+        usual = (np.bincount(codes, old.fit.data[old.fit.score]) / old.counts)[found[here]]
+        move = np.zeros(len(found))
+        move[here] = new.reaching(here, usual) - old.reaching(found[here], usual)
+        new.severity, new.fitted = new.severity + move, new.fitted + move
 
 
 def _purify(

@@ -179,7 +179,7 @@ def _index(name: str, column: str, runs: pd.DataFrame, blank: int) -> str:
         "runs",
         f"One run for each {column}",
         pd.DataFrame(rows),
-        caption="Each run is fitted alone, so measures from different runs are not on one scale.",
+        caption="Measures from different runs are on one scale only if the runs share anchors.",
         columns=headers | {key: key for key in ("Report", "Notebook", "Outcome")},
         rows=MOST_RUNS,
         links={"Report": "ReportFile", "Notebook": "NotebookFile"},

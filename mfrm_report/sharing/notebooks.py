@@ -3,7 +3,7 @@
 import functools
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -62,6 +62,8 @@ class Notebook:
         # papermill replaces an executed notebook's earlier values whole, so they are given again.
         earlier = declared(self.node, self.name, "injected-parameters")
         values = {key: parameter.default for key, parameter in earlier.items()} | values
+        if Path(str(values.get("anchors"))).resolve() == (out / "report.mfrm").resolve():
+            raise InputError(f"Writing to {out} would replace the anchors' archive. Choose another folder.")
         return values | ({"out": str(out)} if "out" in self.parameters else {})
 
 
@@ -157,6 +159,7 @@ def execute(notebook: Notebook, values: dict[str, Any], out: Path, timeout: floa
     # Saving it first finds a file in the way before any time is spent.
     _save(_cleared(node), folder / target)
     begun: list[Any] = []
+    ended: list[Any] = []
     deadline = functools.cache(lambda: time.monotonic() + timeout)  # from the first cell on
     with TemporaryDirectory() as scratch:
         partial = Path(scratch) / "partial.ipynb"
@@ -165,10 +168,11 @@ def execute(notebook: Notebook, values: dict[str, Any], out: Path, timeout: floa
                 node,
                 str(partial).replace("{", "{{").replace("}", "}}"),  # papermill formats its paths
                 progress_bar=False,
-                kernel_manager_class=_own_python(scratch),
+                kernel_manager_class=_own_python(scratch, lambda: len(begun) > len(ended)),
                 resources={"metadata": {"path": str(folder)}},
                 timeout_func=lambda cell: max(deadline() - time.monotonic(), 0.01),
                 on_cell_execute=lambda cell, cell_index: begun.append(cell),
+                on_cell_executed=lambda cell, cell_index, execute_reply: ended.append(cell),
             )
             return target
         except papermill.PapermillExecutionError as error:
@@ -193,7 +197,7 @@ def _cell(number: int, source: str) -> str:
     return f"cell [{number}] ({first[:50]}{'…' * (len(source.strip()) > len(first[:50]))})"
 
 
-def _own_python(scratch: str) -> type:
+def _own_python(scratch: str, is_busy: Callable[[], bool]) -> type:
     """A kernel manager that starts this interpreter, whatever kernels the user has registered."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
@@ -205,6 +209,10 @@ def _own_python(scratch: str) -> type:
     class OwnPython(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **sockets, **options)
+
+        async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:  # type: ignore[override]
+            # In the middle of a cell, it is killed with its workers. Otherwise it may close its files.
+            await super().shutdown_kernel(now or is_busy(), restart)
 
     return OwnPython
 

@@ -136,3 +136,15 @@ def test_refusals_and_warnings(fits):
         mr.compare_calibrations(*fits, min_drift=-1)
     unlike = mr.compare_calibrations(made.fit(made.ratings(0)), made.fit(made.ratings(1), method="JML"))
     assert "unlike_calibrations" in made.note_codes(unlike)
+
+
+@pytest.mark.parametrize("top", [None, {"R3": 5}], ids=["shared scale", "own scale"])
+def test_a_rare_category_that_a_rater_no_longer_uses_is_no_drift(top):
+    data = made.ratings(6, persons=300, categories=6, sd=0.6)
+    later = data.assign(Score=data.Score.mask((data.Rater == "R3") & (data.Score == 6), 5))
+    assert 0 < (later.Score != data.Score).sum() < 20
+    old = made.fit(data, model="PCM", step_facet="Rater")
+    drift = mr.compare_calibrations(old, made.fit(later, model="PCM", step_facet="Rater", rating_max=top))
+    assert raters(drift)["Drift"].abs().max() < 0.05
+    linked = drift.new.persons["Measure"].mean() + drift.person_shift
+    assert linked == pytest.approx(old.persons["Measure"].mean(), abs=0.05)

@@ -87,6 +87,7 @@ def test_values_arrive_as_they_are_in_this_python(tmp_path, monkeypatch):
         ({"data": 3}, r"str \| None"),
         ({"data": pd.DataFrame()}, "Save a table to a file"),
         ({"out": "x"}, "--out"),
+        ({"anchors": "run/report.mfrm"}, "would replace"),
     ],
 )
 def test_a_wrong_parameter_is_refused_before_the_run(parameters, message):
