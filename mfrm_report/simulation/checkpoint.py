@@ -1,17 +1,16 @@
-"""The file that lets an interrupted study go on.
+"""The file that lets an interrupted study go on. Later releases must go on reading format 1.
 
-It is JSON, one value a line. The first line names the format and its version, and holds the seed and a
-digest of each setting. Every later line maps trial numbers to their records. Lines are only ever added,
-so a kill can spoil only the last, which is then dropped.
+It is JSON, one object a line. The first line has the "format", its "version", the "release" that began the
+file, the "seed", and the other "settings", of which long ones are digests. Every later line maps trial
+numbers to their records. Lines are only ever added, so a kill can spoil only the last, which is dropped.
 """
 
-import dataclasses
 import functools
 import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -21,60 +20,65 @@ import pandas as pd
 
 from ..core.errors import InputError, OutputError, listing
 from ..core.files import write_file
+from ..core.notes import Note
 
 FORMAT, VERSION = "mfrm-report checkpoint", 1
-_LONGEST_HEADER = 100_000
+_LONGEST_HEADER, _LONGEST_SETTING = 100_000, 80
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 class Checkpoint:
-    """The finished trials of the study with this seed and these settings."""
+    """The finished trials of the study with this seed and these settings. A record is a dict of plain values."""
 
     def __init__(self, path: str | Path, seed: int, settings: dict[str, Any]) -> None:
-        self.path = Path(path)
-        # Another release may give other answers, which must not be mixed with these.
-        settings = settings | {"seed": seed, "the version of mfrm-report": version("mfrm-report")}
-        digests = {name: _digest(value) for name, value in settings.items()}
+        self.path, self.notes = Path(path), list[Note]()
         self.header: dict[str, Any] = {
             "format": FORMAT,
             "version": VERSION,
+            "release": version("mfrm-report"),
             "seed": seed,
-            "settings": digests,
+            "settings": {name: _short(value) for name, value in settings.items()},
         }
 
     @contextmanager
     def opened(self) -> Iterator[dict[int, Any]]:
         """Give the records that are there, and keep the file open for more."""
-        found = _read_header(self.path)
-        if found is None:
+        if found := _read_header(self.path):
+            self._check(found)
+        else:
             write_file(self.path, json.dumps(self.header) + "\n")
-        elif found != self.header:
-            old, new = found["settings"], self.header["settings"]
-            changed = [name for name in new | old if old.get(name) != new.get(name)]
-            raise InputError(
-                f"The checkpoint {self.path} was made with other settings: {listing(changed or ['seed'])}. "
-                "Use the same settings to resume it, or name another file to start afresh."
-            )
         with self.path.open("r+b") as file:
             done, sound = {}, len(file.readline())
-            for line in file:
-                try:
-                    batch = {int(number): record for number, record in json.loads(line).items()}
-                except (ValueError, AttributeError):
-                    batch = {}  # its trials run again
-                if line.endswith(b"\n"):
-                    done.update(batch)
-                    sound += len(line)
+            for line in (line for line in file if line.endswith(b"\n")):
+                sound += len(line)
+                with suppress(ValueError, AttributeError, TypeError):  # a damaged line's trials run again
+                    done.update({int(number): dict(record) for number, record in json.loads(line).items()})
             file.truncate(sound)
-        with self.path.open("ab", buffering=0) as self._file:
+        with self.path.open("ab") as self._file:
             yield done
 
     def add(self, batch: dict[int, Any]) -> None:
-        """Store some trials' records, which are plain values."""
+        """Store some trials' records."""
         if batch:
-            self._file.write(json.dumps(batch).encode() + b"\n")
+            self._file.write(json.dumps(batch, allow_nan=False, separators=(",", ":")).encode() + b"\n")
+            self._file.flush()
+
+    def _check(self, found: dict[str, Any]) -> None:
+        old, new = (header["settings"] | {"seed": header["seed"]} for header in (found, self.header))
+        if changed := [name for name in new | old if old.get(name) != new.get(name)]:
+            each = (f"{name} was {json.dumps(old.get(name))}" for name in changed)
+            raise InputError(
+                f"The checkpoint {self.path} was made with other settings: {listing(each, 4)}. "
+                "Use the same settings to resume it, or name another file to start afresh."
+            )
+        if found.get("release") != self.header["release"]:
+            text = (
+                f"The checkpoint was begun by mfrm-report {found.get('release')}, and this is "
+                f"{self.header['release']}. Its trials were kept, so a fresh run may give other figures."
+            )
+            self.notes.append(Note("checkpoint_release", "warning", text))
 
 
 def resumable(study: Callable[P, R]) -> Callable[P, R]:
@@ -112,18 +116,26 @@ def _read_header(path: Path) -> dict[str, Any] | None:
     if header["version"] != VERSION:
         raise InputError(
             f"The checkpoint {path} has format {header['version']}, and this release reads format {VERSION}. "
-            "Resume it with the release that made it, or name another file."
+            "Upgrade mfrm-report to resume it, or name another file."
         )
     return header
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, default=_plain).encode()).hexdigest()[:16]
+def _short(value: Any) -> Any:
+    text = json.dumps(plain := _plain(value))
+    return (
+        plain if len(text) <= _LONGEST_SETTING else f"sha256:{hashlib.sha256(text.encode()).hexdigest()[:16]}"
+    )
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, pd.DataFrame):
-        return {str(name): column.tolist() for name, column in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return vars(value) if dataclasses.is_dataclass(value) else str(value)
+    """A setting as JSON holds it. Numbers are rounded, since their last digits differ between machines."""
+    if isinstance(value, np.ndarray | np.generic | pd.Series):
+        value = value.tolist()
+    if isinstance(value, dict | pd.DataFrame):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and np.isfinite(value):
+        return round(value, 9) + 0.0
+    return value if value is None or isinstance(value, int | str) else str(value)

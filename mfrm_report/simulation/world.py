@@ -115,7 +115,7 @@ class SimSpec:
         if spec.assignment == "crossed" and spec.raters_per_person < spec.n_rater:
             spec = replace(spec, assignment="rotating")
         advice = "Simulate a smaller study."
-        limits.check_limit("ratings", spec._n_ratings(), limits.RATINGS, advice)
+        limits.check_limit("ratings", spec.n_ratings, limits.RATINGS, advice)
         cells = max(len(spec.group_levels), 1) * spec.n_rater * spec.n_criterion
         limits.check_limit("cells of group, rater and criterion", cells, _MOST_CELLS, advice)
         return spec
@@ -125,7 +125,9 @@ class SimSpec:
         """How many persons every rater scores, in a sparse linked design."""
         return max(1, round(self.link_share * self.n_person)) if self.assignment == "sparse_linked" else 0
 
-    def _n_ratings(self) -> float:
+    @property
+    def n_ratings(self) -> float:
+        """How many ratings a sample has, on average if an observed design is resampled."""
         if self.skeleton is not None:
             return self.n_person * len(self.skeleton) / (self.skeleton[-1, 0] + 1)
         extra = self.n_links * (self.n_rater - self.raters_per_person)
@@ -210,10 +212,8 @@ class World:
         kind = pick(self.n_kinds) if self.n_kinds else np.zeros(n, np.int64)
         if spec.population_means is not None:
             theta += spec.population_means[kind]
-        if self.group_of_kind is None:
-            group = rng.permutation(n) % len(self.shifts)
-        else:
-            group = self.group_of_kind[kind]
+        own = self.group_of_kind
+        group = rng.permutation(n) % len(self.shifts) if own is None else own[kind]
         if spec.group_means:
             theta += np.array(spec.group_means)[group]
 

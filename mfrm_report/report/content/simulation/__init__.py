@@ -1,0 +1,1 @@
+"""What power studies, calibrations and checks of stability say in a report."""

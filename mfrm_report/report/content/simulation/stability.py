@@ -1,0 +1,79 @@
+"""Whether a network's groups hold up."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ....core.notes import Note, named
+from ....core.results import Result
+from ....simulation.stability import ClusterStability
+from ...model import Plot, Public, Section, Table
+from ...registry import describes, draws, plots
+from ...style import heat_map
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# A level is settled if it stays with its group, and away from the rest, in this share of the resamples.
+_SETTLED = 0.8
+
+
+@plots(ClusterStability, "together")
+def together_plot(stability: ClusterStability) -> Plot:
+    data = {"levels": stability.levels, "pairs": stability.pairs[["Level1", "Level2", "Together"]]}
+    caption = (
+        f"The share of {stability.reps:,} resamples of the persons in which two levels fell in one group."
+    )
+    public = Public(dict.fromkeys(["Level", "Level1", "Level2"], stability.facet))
+    return Plot("cluster_stability", "together", "How often levels share a group", data, caption, public)
+
+
+@draws("together")
+def draw_together(figure: "Figure", data: dict[str, Any]) -> None:
+    order = pd.Index(data["levels"].sort_values("Cluster", kind="stable")["Level"])
+    half = data["pairs"].pivot(index="Level1", columns="Level2", values="Together")
+    half = half.reindex(index=order, columns=order)
+    heat_map(figure, half.fillna(half.T).fillna(1.0), label="Share of resamples")
+
+
+@describes(ClusterStability)
+def describe_stability(stability: ClusterStability, results: Sequence[Result]) -> list[Section]:
+    facet, levels = stability.facet, stability.levels
+    loose = levels["Level"][(levels["Within"] < _SETTLED) | (levels["Outside"] > 1 - _SETTLED)]
+    text = f"The groups of {facet} came back in {stability.reps:,} resamples of the persons."
+    if len(loose):
+        text = (
+            f"The groups of {facet} depend on which persons were rated: {len(loose):,} of {len(levels):,} levels "
+            f"often changed company in {stability.reps:,} resamples ({named(facet, loose)}). Do not act on their groups."
+        )
+    finding = Note("cluster_stability", "warning" if len(loose) else "info", text)
+    headers = {
+        "Level": facet,
+        "Cluster": "Group",
+        "Within": "With its own group",
+        "Outside": "With other groups",
+    }
+    blocks = (
+        together_plot(stability),
+        Table(
+            "cluster_stability",
+            "How firmly each level belongs",
+            levels.sort_values("Cluster", kind="stable"),
+            caption=f"A level is settled at {_SETTLED:.0%} or more with its own group, and {1 - _SETTLED:.0%} or less "
+            "with others. Resamples reuse the same persons, so even a chance pattern comes back fairly often.",
+            columns=headers,
+            formats={"Within": ".0%", "Outside": ".0%"},
+            public=Public({"Level": facet}),
+        ),
+        Table(
+            "cluster_pairs",
+            "How often each pair shared a group",
+            stability.pairs,
+            rows=0,
+            public=Public({"Level1": facet, "Level2": facet}),
+        ),
+    )
+    return [
+        Section("stability", f"Stability of the groups of {facet}", blocks, (finding, *stability.notes), 77)
+    ]
