@@ -168,6 +168,7 @@ def execute(notebook: Notebook, values: dict[str, Any], out: Path, timeout: floa
                 node,
                 str(partial).replace("{", "{{").replace("}", "}}"),  # papermill formats its paths
                 progress_bar=False,
+                coalesce_streams=True,
                 kernel_manager_class=_own_python(scratch, lambda: len(begun) > len(ended)),
                 resources={"metadata": {"path": str(folder)}},
                 timeout_func=lambda cell: max(deadline() - time.monotonic(), 0.01),
@@ -211,8 +212,11 @@ def _own_python(scratch: str, is_busy: Callable[[], bool]) -> type:
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **sockets, **options)
 
         async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:  # type: ignore[override]
-            # In the middle of a cell, it is killed with its workers. Otherwise it may close its files.
-            await super().shutdown_kernel(now or is_busy(), restart)
+            if now or is_busy():  # in the middle of a cell, it is killed with its workers
+                await super().shutdown_kernel(now=True)
+            else:  # it may close its files, and is spared the usual interrupt, which it would log
+                await self.request_shutdown()
+                await self.finish_shutdown()
 
     return OwnPython
 

@@ -30,7 +30,7 @@ def describe_anchors(anchors: Anchors, results: Sequence[Result]) -> list[Sectio
     optional = {"From": "From score", "To": "To score", "Threshold": "Threshold", "SE": "SE", "N": "Ratings"}
     headers |= {name: header for name, header in optional.items() if table[name].notna().any()}
     public = None if anchors.person in held else Public({"Level": ROW_FACET})
-    caption = "Measures and thresholds are in logits. This table's file can be given as anchors as it is."
+    caption = "Values are in logits. Any thresholds come last. This table's file can be given as anchors."
     shown = Table("anchors", "Anchors", table, "study_results", caption, headers, rows=60, public=public)
     blocks: tuple[Block, ...] = (
         Text(text),
