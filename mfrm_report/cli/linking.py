@@ -10,7 +10,7 @@ from ..core.errors import DesignError, InputError
 from ..core.files import output_folder, write_file
 from . import options
 from .app import app
-from .output import OutFolder, ThemeFile, deliver
+from .output import OutFolder, ThemeFile, deliver, keep_sources
 
 if TYPE_CHECKING:
     from ..core.results import Result
@@ -134,10 +134,3 @@ def compare(
                     raise
                 left_out.append(LeftOut.because(model, error))
     deliver([compare_mfrm(*fits), *left_out], out, "Model comparison", theme)
-
-
-def keep_sources(out: Path, *sources: Path) -> None:
-    """Refuse to write a report over the one that it is made from."""
-    for source in sources:
-        if source.resolve() in (out.resolve() / "report.mfrm", out.resolve() / "tables" / source.name):
-            raise InputError(f"Writing to {out} would replace {source}. Give --out another folder.")

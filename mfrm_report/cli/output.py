@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..core.errors import InputError
+
 if TYPE_CHECKING:
     from ..core.results import Result
     from ..report.assemble import Report
@@ -59,3 +61,10 @@ def publish(report: "Report", out: Path) -> None:
 
     page = report.save(out)
     typer.echo(f"{findings_text(report.findings)}\n\nReport:  {page}")
+
+
+def keep_sources(out: Path, *sources: Path) -> None:
+    """Refuse to write a report over the one that it is made from."""
+    for source in sources:
+        if source.resolve() in (out.resolve() / "report.mfrm", out.resolve() / "tables" / source.name):
+            raise InputError(f"Writing to {out} would replace {source}. Give --out another folder.")

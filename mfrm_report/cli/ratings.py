@@ -8,7 +8,7 @@ from typer import Option
 from ..core.errors import InputError
 from . import options
 from .app import app
-from .output import OutFolder, ThemeFile, deliver
+from .output import OutFolder, ThemeFile, deliver, keep_sources
 from .review import review
 
 
@@ -68,6 +68,7 @@ def ratings(
         raise InputError(
             f"--group cannot be {group!r}, which the model uses. Name a column of persons' groups."
         )
+    keep_sources(out, *filter(None, (file, anchors)))
     held = anchor_settings(anchors, model) if anchors else {}
     fit = fit_mfrm(
         data,

@@ -63,8 +63,8 @@ def write_rater_feedback(
 
 
 _ABOUT = (
-    "These comparisons allow for how strong the work that you were given was. They show where you differ from the "
-    "panel, and not who is right."
+    "These comparisons allow for the strength of the work that you were given. They show where you differ from "
+    "the panel, and not who is right."
 )
 
 

@@ -118,7 +118,7 @@ def interval_plot(
 
 
 def heat_map(
-    figure: "Figure", matrix: pd.DataFrame, *, label: str, limit: float | None = None, spec: str = ".2f"
+    figure: "Figure", matrix: pd.DataFrame, *, label: str, limit: float | None = None, spec: str = "z.2f"
 ) -> "Axes":
     """Size `figure` and draw a matrix, labelled by its index and columns. Missing cells are hatched.
 

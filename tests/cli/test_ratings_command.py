@@ -54,6 +54,8 @@ def test_an_earlier_archive_anchors_a_run_that_can_be_replayed(file, tmp_path):
     run("ratings", file, *LONG, *more, "--out", tmp_path / "b")
     pd.testing.assert_series_equal(measures(tmp_path / "b"), measures(tmp_path / "a"))
     assert mr.replay_archive(tmp_path / "b/report.mfrm").matches
+    with pytest.raises(mr.InputError, match="would replace"):
+        run("ratings", file, *LONG, *more, "--out", tmp_path / "a")
 
 
 def test_a_group_column_that_is_no_property_of_persons_is_refused(file, tmp_path):

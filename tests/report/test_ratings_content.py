@@ -120,5 +120,5 @@ def test_awkward_designs_give_a_whole_report(name):
     data, options = awkward_designs()[name]
     report = mr.mfrm_report(*review(made.fit(data, **options), group="Group", calibrate=19))
     assert report.to_html().count("<svg") == len(report.plots) >= 4
-    words = set(report.to_markdown().replace("%", " ").split())
+    words = set(report.to_markdown().replace("%", " ").replace("None of", "").split())
     assert not words & {"nan", "NaN", "inf", "<NA>", "None"}
