@@ -22,6 +22,8 @@ from .residuals import Residuals, ratio
 
 MOST_CELLS = MOST_CONTRASTS = 2_000_000
 _EXTREME_MARGIN = 0.5
+# The two levels' own measures absorb part of any bias, so a cell shows about this much of it at most.
+_SHARE_SHOWN = 0.75
 
 
 class BiasCells(NamedTuple):
@@ -149,16 +151,17 @@ def estimate_bias(
     """
     fit, p_adjust = require_fit(fit), adjustment(p_adjust)
     facet_a = likely_rater_facet(fit) if facet_a is None else facet_a
-    facet_a, first, first_labels, notes = column_codes(fit, facet_a, "facet_a")
+    facet_a, first, first_labels, spellings = column_codes(fit, facet_a, "facet_a")
     if facet_b is None:
         others = [facet for facet in (*fit.facets, fit.person) if facet != facet_a]
         facet_b = likely_criterion_facet(fit, facet_a) or others[0]
-    facet_b, second, second_labels, more_notes = column_codes(fit, facet_b, "facet_b")
+    facet_b, second, second_labels, more_spellings = column_codes(fit, facet_b, "facet_b")
     if facet_a == facet_b or fit.score in (facet_a, facet_b):
         raise InputError("facet_a and facet_b must be two different columns, and neither can be the score.")
     known = (first >= 0) & (second >= 0)
     if not known.any():
         raise DesignError(f"No rating has both {facet_a} and {facet_b}. Fill in the blanks, and fit again.")
+    notes = []
     if blank := int((~known).sum()):
         text = f"Bias leaves out {counted(blank, 'rating')} with no {facet_a} or no {facet_b}."
         notes.append(Note("bias_blanks", "info", text))
@@ -168,7 +171,7 @@ def estimate_bias(
 
     found = bias_cells(fit.ratings, fit.estimate, cell, len(key))
     gap = fit.spacing * ratio(found.observed - found.expected, found.n)
-    adjusted, least_gap = adjust_p(found.p, p_adjust), least_shift(fit)
+    adjusted, least_gap = adjust_p(found.p, p_adjust), _SHARE_SHOWN * least_shift(fit)
     # An erratic rater's cells scatter more widely than the model's SE allows.
     cautious = adjust_p(_tail(found.t / np.sqrt(np.maximum(found.infit, 1)), found.n), p_adjust)
     rated = np.where(found.n > 0, found.n, np.nan)
@@ -198,7 +201,8 @@ def estimate_bias(
     personal = tuple(
         name for name, codes in ((facet_a, first), (facet_b, second)) if _identifies(fit, name, codes)
     )
-    notes = [*fit_warnings(fit), *notes, *more_notes]
+    # Notes on spellings name labels, which must stay out of a shared archive if they are persons'.
+    notes = [*fit_warnings(fit), *([] if personal else [*spellings, *more_spellings]), *notes]
     return BiasAnalysis(table, facet_a, facet_b, least_gap, p_adjust, personal, fit, notes=tuple(notes))
 
 

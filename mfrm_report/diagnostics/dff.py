@@ -34,7 +34,8 @@ class DffAnalysis(Result):
         pAdjusted, Class ("A", "B" or "C"), and the Reason for whatever is missing. Gap is the focal group's
         advantage in score points. Flagged rows are significant, and of class B or C or with a Gap of a third of
         the scores' SD. Test names the test, Anchor marks the levels that link the groups, and NReference and
-        NFocal count ratings.
+        NFocal count ratings. A Dispersion above 1 shows that persons scatter more on the level than the model
+        allows, and that SE and p were widened for it.
     scale : {"logit", "score"}
         A contrast in logits is one of difficulty or severity, so a positive one favours the focal group. One in
         score points compares mean residuals, so a positive one favours the reference group.
@@ -138,6 +139,7 @@ def analyze_dff(
             "Flagged": (adjusted <= ALPHA) & large,
             "Test": pd.Series(test[level], dtype="str").mask(np.isnan(adjusted)),
             "Anchor": found.anchor[level],
+            "Dispersion": np.where(np.isnan(adjusted), np.nan, found.dispersion[level]),
             "NReference": counts[level, first],
             "NFocal": counts[level, second],
         }

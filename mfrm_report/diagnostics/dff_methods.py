@@ -11,7 +11,9 @@ from ..core.errors import DesignError
 from ..ratings.estimation import Estimate, estimate
 from ..ratings.likelihood import category_ends
 from ..ratings.model import Model, Origin, Ratings
-from .dff_likelihood import NoMaximum, likelihood_tests
+from .dff_likelihood import likelihood_tests
+from .dff_surface import NoMaximum
+from .dispersion import level_dispersions
 from .follow_up import LEAST_PERSONS
 from .multiplicity import adjust_p
 from .raters import ALPHA
@@ -43,6 +45,8 @@ class Contrasts:
         In logits of severity. For "residual" it is in category numbers, and so of the opposite sign.
     exact, anchor : array
         For each level: whether its p is from a likelihood ratio, and whether it links the groups' scales.
+    dispersion : array
+        For each level, the factor by which its variances were raised.
     link : {"linked", "weak", "unlinked", "not_needed"}
     """
 
@@ -55,11 +59,12 @@ class Contrasts:
     reason: np.ndarray
     exact: np.ndarray
     anchor: np.ndarray
+    dispersion: np.ndarray
     link: str
 
     @property
     def classes(self) -> np.ndarray:
-        """ "A", "B" or "C", and "" where there is no test."""
+        """The class, "A", "B" or "C", or "" where there is no test."""
         size = np.abs(self.contrast) * (self.p_adjusted <= ALPHA)
         return np.select([np.isnan(self.p_adjusted), size >= LARGE, size >= MODERATE], ["", "C", "B"], "A")
 
@@ -98,13 +103,14 @@ def dff_contrasts(
     both = usable[:, first] & usable[:, second]
     contrast, se, p = np.full((3, *both.shape), np.nan)
     reason = np.full(both.shape, DESCRIPTIVE if method == "residual" else NO_LINK, object)
-    exact, anchor = np.zeros((2, n_levels), bool)
+    (exact, anchor), dispersion = np.zeros((2, n_levels), bool), np.ones(n_levels)
 
     if method == "residual":
         raw = Residuals.of(ratings, fitted).raw[rows]
         means = ratio(np.bincount(cell[rows], ratings.weight[rows] * raw, counts.size).reshape(shape), counts)
         contrast = np.where(both, means[:, first] - means[:, second], np.nan)
     elif both.any():
+        dispersion = level_dispersions(ratings, fitted, facet, group)
         left = _soften(ratings.take(rows), cell[rows], usable.ravel(), informative.possible)
         if method == "refit":
             measures, errors, failed = _refit(left, model, fitted, facet, group, usable)
@@ -113,11 +119,12 @@ def dff_contrasts(
             linked = common.sum(axis=0) > 1
             contrast -= np.where(linked, ratio(np.nansum(contrast, axis=0), common.sum(axis=0)), 0.0)
             se = np.where(linked, np.hypot(errors[:, first], errors[:, second]), np.nan)
+            se *= np.sqrt(dispersion)[:, None]
             p, anchor = 2 * ndtr(-np.abs(ratio(contrast, se))), (common & linked).any(axis=1)
             reason[:, failed[first] | failed[second]] = NO_FIT
         else:
             try:
-                found = likelihood_tests(left, model, facet, group, usable, pairs, exact_below)
+                found = likelihood_tests(left, model, facet, group, usable, pairs, dispersion, exact_below)
                 contrast, se, p, exact, anchor = found
             except (NoMaximum, DesignError, np.linalg.LinAlgError):
                 reason[:] = NO_FIT
@@ -127,7 +134,7 @@ def dff_contrasts(
     adjusted = adjust_p(p, p_adjust)
     differs = ((adjusted <= ALPHA) & (np.abs(contrast) >= MODERATE)).any(axis=1)
     link = _link(method, ~np.isnan(p).all(axis=1), differs)
-    return Contrasts(pairs, counts, contrast, se, p, adjusted, reason, exact, anchor, link)
+    return Contrasts(pairs, counts, contrast, se, p, adjusted, reason, exact, anchor, dispersion, link)
 
 
 def _link(method: str, tested: np.ndarray, differs: np.ndarray) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..ratings.result import MfrmFit
 from .correlations import Cells
+from .dispersion import person_variances
 from .residuals import Residuals, ratio
 
 NO_OVERLAP, FEW_PERSONS, CONSTANT = "No shared persons", "Too few shared persons", "Residuals do not vary"
@@ -49,10 +50,7 @@ def induced_correlations(
     ratings, parameters = fit.ratings, fit.estimate.parameters
     slope, weight = parameters.scales.slopes[ratings.scale], residuals.weight
     unit = ratio(1.0, np.sqrt(residuals.variance)) if standardized else 1.0
-    precision = residuals.weighted(ratings.by_person, slope**2 * residuals.variance)
-    if fit.method == "MML":
-        precision += parameters.sd[0] ** -2.0
-    give = np.where(fit.estimate.informative.persons, ratio(1.0, precision), 0.0)
+    give = person_variances(ratings, fit.estimate, residuals)
     pull = unit * slope * residuals.variance * np.sqrt(give[ratings.person] * weight)
     shared, own = (Cells.of(ratings.person, level, n_levels, v) for v in (pull, unit**2 * residuals.variance))
     _, _, absorbed, variance = shared.sums(shared.value, own.value / own.count - shared.value**2)

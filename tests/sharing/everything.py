@@ -28,10 +28,21 @@ def linking_results(fit):
     return drift, mr.anchors_from(drift), mr.score_persons(fit, later), models
 
 
+def residual_results(fit):
+    network = mr.mfrm_residual_network(fit, facet="Criterion", missing="complete", clusters=2)
+    correlations = network, mr.mfrm_residual_network(fit), mr.q3_statistic(fit), mr.analyze_residual_pca(fit)
+    return (
+        *correlations,
+        mr.estimate_bias(fit, "Rater", "Pupil"),
+        mr.estimate_bias(fit),
+        mr.analyze_dff(fit, "Rater"),
+    )
+
+
 @functools.cache
 def results():
     fit = mr.fit_mfrm(ratings(), "Pupil", ["Rater", "Criterion"], "Score")
-    return (fit, mr.diagnose_mfrm(fit), *linking_results(fit))
+    return (fit, mr.diagnose_mfrm(fit), *residual_results(fit), *linking_results(fit))
 
 
 def assert_same(new, old):

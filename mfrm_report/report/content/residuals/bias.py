@@ -19,7 +19,7 @@ from ...style import INK, heat_map
 from ..ratings.review import number, points
 from .pairs import joined
 from .rows import draw_rows
-from .setting import MOST_NAMED, MOST_SHOWN, Setting, cases, level, shown_rows, strongest
+from .setting import MOST_NAMED, MOST_SHOWN, Setting, cases, file_name, level, shown_rows, strongest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,10 @@ def bias_heatmap(bias: BiasAnalysis) -> Plot:
         if len(levels := cells[facet].unique()) > MOST_SHOWN:
             cells = cells[cells[facet].isin(levels[:MOST_SHOWN])]
             cut += f" The {MOST_SHOWN} levels of {facet} with the clearest bias are shown."
-    caption = "Red is higher scores than expected, and blue lower. Hatched cells have no estimate."
+    caption = "Red is higher scores than expected, and blue lower."
+    caption += " Hatched cells have no estimate." * bool(
+        cells["BiasSize"].count() < cells[facets].nunique().prod()
+    )
     caption += " Outlined cells are flagged." * bool(cells["Flagged"].any()) + cut
     data = {"cells": cells[[*facets, "BiasSize", "Flagged"]].reset_index(drop=True)}
     return Plot(
@@ -82,11 +85,8 @@ def bias_ranked(bias: BiasAnalysis, top: int = 30) -> Plot:
 @draws("bias_ranked")
 def draw_ranked(figure: "Figure", data: dict[str, Any]) -> None:
     cells = data["cells"]
-    size, margin, label = (
-        cells["BiasSize"],
-        Z_95 * cells["SE"],
-        "Bias (logits): right is higher scores than expected",
-    )
+    size, margin = cells["BiasSize"], Z_95 * cells["SE"]
+    label = "Bias (logits): right is higher scores than expected"
     draw_rows(
         figure, joined(cells.iloc[:, :2], ", "), size, size - margin, size + margin, label, cells["Flagged"]
     )
@@ -100,7 +100,8 @@ def describe_bias(bias: BiasAnalysis, results: Sequence[Result]) -> list[Section
     if bias is setting.all(BiasAnalysis)[0]:
         text = (
             "Bias is what remains where two levels meet, once the overall measure of each is allowed for. It is "
-            f"flagged when it is beyond chance, given the number of cells, and reaches {points(bias.fit, bias.least_gap)}."
+            f"flagged when it reaches {points(bias.fit, bias.least_gap)} and is beyond chance, given the number of "
+            "cells and how much the cell's scores scatter."
         )
         blocks.append(
             Text(text + " One strong bias tilts the same level's other cells the other way." * bool(flagged))
@@ -121,7 +122,7 @@ def describe_bias(bias: BiasAnalysis, results: Sequence[Result]) -> list[Section
     }
     blocks.append(
         Table(
-            "bias",
+            file_name("bias", *facets),
             f"Bias of {bias.facet_a} by {bias.facet_b}, the clearest first",
             cells,
             "study_diagnostics",
@@ -135,9 +136,8 @@ def describe_bias(bias: BiasAnalysis, results: Sequence[Result]) -> list[Section
     if (sizes * (sizes - 1) / 2).sum() <= _MOST_CONTRASTS:
         title = f"Contrasts of bias between levels of {bias.facet_b}, for each {bias.facet_a}"
         labels = _public(bias, Level1=bias.facet_b, Level2=bias.facet_b)
-        blocks.append(
-            Table("bias_contrasts", title, bias.contrasts(), "study_diagnostics", rows=0, public=labels)
-        )
+        name = file_name("bias_contrasts", *facets)
+        blocks.append(Table(name, title, bias.contrasts(), "study_diagnostics", rows=0, public=labels))
     title = f"Bias: {bias.facet_a} by {bias.facet_b}"
     return [setting.section("bias", title, 52, [_verdict(bias, cells, setting)], blocks)]
 

@@ -13,6 +13,7 @@ from ....diagnostics.fair import Z_95
 from ....diagnostics.pca import ResidualPca
 from ....diagnostics.q3 import Q3
 from ....diagnostics.raters import ALPHA
+from ....simulation.calibration import DiagnosticCalibration
 from ...model import Block, Plot, Public, Section, Table
 from ...registry import describes, draws, plots
 from ...style import BLUE, GREY, LIGHT, WIDTH
@@ -23,8 +24,6 @@ from .setting import MOST_SHOWN, Setting, level, shown_rows, strongest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from ....simulation.calibration import DiagnosticCalibration
 
 # A second dimension needs the strength of two levels, and a fifth more than chance gives.
 _LEAST_EIGENVALUE, _LEAST_RATIO = 2.0, 1.2
@@ -44,7 +43,7 @@ def _judged(q3: Q3, setting: Setting) -> tuple[pd.DataFrame, str]:
 
 
 @plots(Q3, "ranges")
-def q3_plot(q3: Q3, calibration: "DiagnosticCalibration | None" = None, top: int = 30) -> Plot:
+def q3_plot(q3: Q3, calibration: DiagnosticCalibration | None = None, top: int = 30) -> Plot:
     table, source = _judged(q3, Setting.of_plot(q3.fit, calibration))
     return ranges_plot("q3", q3.facet, table, "Q3", shown_rows(top), source)
 
@@ -57,9 +56,11 @@ def q3_matrix(q3: Q3) -> Plot:
 
 
 @plots(ResidualPca, "scree")
-def scree_plot(pca: ResidualPca, calibration: "DiagnosticCalibration | None" = None) -> Plot:
+def scree_plot(pca: ResidualPca, calibration: DiagnosticCalibration | None = None) -> Plot:
     table = pca.eigenvalues[["Component", "Eigenvalue"]].head(15)
-    ranged = Setting.of_plot(pca.fit, calibration).ranges("eigenvalues", pca.facet, table, "Eigenvalue")
+    ranged = Setting.of_plot(pca.fit, calibration).ranges(
+        "eigenvalues", " x ".join(pca.facets), table, "Eigenvalue"
+    )
     caption = "A second dimension would lift the first component well above the rest."
     if ranged is not None and calibration is not None:
         data = {"eigenvalues": ranged, "chance": np.nan}
@@ -185,7 +186,7 @@ def _components(pca: ResidualPca, setting: Setting) -> tuple[Note, list[Block]]:
 
 def _dimension_note(pca: ResidualPca, setting: Setting) -> Note:
     first, chance, clear = pca.eigenvalues["Eigenvalue"].iloc[0], pca.chance, True
-    ranged = setting.ranges("eigenvalues", pca.facet, pca.eigenvalues.head(1), "Eigenvalue")
+    ranged = setting.ranges("eigenvalues", " x ".join(pca.facets), pca.eigenvalues.head(1), "Eigenvalue")
     if ranged is not None:
         chance, clear = ranged["Upper"].iloc[0], ranged["pAdjusted"].iloc[0] <= ALPHA
     size = f"The first component of the residuals has an eigenvalue of {number(first)}"

@@ -18,7 +18,7 @@ from ...style import LIGHT, shorten
 from ..ratings.review import number, points
 from .pairs import joined
 from .rows import draw_rows
-from .setting import MOST_NAMED, MOST_SHOWN, Setting, cases, level, shown_rows, strongest
+from .setting import MOST_NAMED, MOST_SHOWN, Setting, cases, file_name, level, shown_rows, strongest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,8 +82,13 @@ def describe_dff(dff: DffAnalysis, results: Sequence[Result]) -> list[Section]:
     ]
     if dff is not alike[0]:
         return []
-    verdicts = [note for one in alike for note in _verdict(one, setting)]
-    blocks = [Text(_METHODS[dff.method]), *(block for one in alike for block in _blocks(one, setting))]
+    verdicts: list[Note] = []
+    blocks: list[Block] = [Text(_METHODS[dff.method])]
+    for one in sorted(alike, key=lambda other: not other.table["Flagged"].any()):
+        # An all-clear stands by its own facet, so that it is not read as the section's.
+        for note in _verdict(one, setting):
+            (blocks if setting.brief and note.severity != "warning" else verdicts).append(note)
+        blocks += _blocks(one, setting)
     return [setting.section("dff", f"Fairness by {dff.group}", 56, verdicts, blocks)]
 
 
@@ -104,11 +109,9 @@ def _blocks(dff: DffAnalysis, setting: Setting) -> Iterator[Block]:
             f"at {MODERATE} and C at {LARGE}, if significant."
         )
     rows = min(flagged, 12) * (flagged > MOST_NAMED) if setting.brief else 12
-    title, formats = (
-        f"Differential functioning of {dff.facet} by {dff.group}",
-        {"pAdjusted": "p", "Contrast": "+.2f"},
-    )
-    yield Table("dff", title, table, "study_results", caption, headers, formats, rows, _public(dff))
+    name, formats = file_name("dff", dff.facet), {"pAdjusted": "p", "Contrast": "+.2f"}
+    title = f"Differential functioning of {dff.facet} by {dff.group}"
+    yield Table(name, title, table, "study_results", caption, headers, formats, rows, _public(dff))
 
 
 def _verdict(dff: DffAnalysis, setting: Setting) -> list[Note]:

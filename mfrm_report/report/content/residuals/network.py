@@ -11,6 +11,7 @@ from ....core.notes import Note, counted, named
 from ....core.results import Result
 from ....diagnostics.network import INTERPRETATION, ResidualNetwork
 from ....diagnostics.q3 import Q3
+from ....simulation.calibration import DiagnosticCalibration
 from ...model import Block, Plot, Public, Section, Table, Text
 from ...registry import describes, draws, plots
 from ...style import BLUE, GREY, INK, MARKERS, PALETTE, RED, WIDTH, label_ticks, shorten
@@ -20,8 +21,6 @@ from .setting import Setting, shown_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from ....simulation.calibration import DiagnosticCalibration
 
 _MOST_EDGES = 90
 
@@ -38,8 +37,13 @@ def _leaves(network: ResidualNetwork) -> np.ndarray:
     return np.arange(len(network.nodes)) if tree is None else leaves_list(tree)
 
 
+def _group_look(group: int) -> dict[str, Any]:
+    """Group 0 stands for no clustering. The first groups avoid the colours of the lines."""
+    return {"marker": MARKERS[max(group - 1, 0) % 8], "color": PALETTE[(group + 1) % 8] if group else INK}
+
+
 @plots(ResidualNetwork, "network")
-def network_plot(network: ResidualNetwork, calibration: "DiagnosticCalibration | None" = None) -> Plot:
+def network_plot(network: ResidualNetwork, calibration: DiagnosticCalibration | None = None) -> Plot:
     judged = calibrated(
         Setting.of_plot(network.fit, calibration), network.facet, network.pairs, "ResidualCor"
     )
@@ -66,7 +70,7 @@ def draw_network(figure: "Figure", data: dict[str, Any]) -> None:
     names, many = shorten(nodes["Level"]), len(nodes) > 16
     angle = np.pi / 2 - 2 * np.pi * (np.arange(len(nodes)) + 0.5) / len(nodes)
     x, y, place = np.cos(angle), np.sin(angle), pd.Index(nodes["Level"])
-    radius = float(np.clip(0.8 + len(nodes) / 30, 1.1, 2.4))
+    radius = float(np.clip(0.9 + len(nodes) / 20, 1.2, 2.4))
     margin = 0.25 + max(map(len, names)) * 0.065 * many
     figure.set_size_inches(WIDTH, 2 * (radius + margin))
     axes = figure.add_axes((0, 0, 1, 1))
@@ -76,21 +80,16 @@ def draw_network(figure: "Figure", data: dict[str, Any]) -> None:
     for first, second, r, flagged in edges[["Level1", "Level2", "ResidualCor", "Flagged"]].to_numpy():
         ends = place.get_indexer([first, second])
         faded = edges["Flagged"].any() and not flagged
-        look = {"color": RED if r > 0 else BLUE, "linestyle": "-" if r > 0 else (0, (3, 1.5))}
-        width = 0.3 + abs(r) * (2 if many else 3.5)
+        look: dict[str, Any] = {"color": RED if r > 0 else BLUE, "linestyle": "-" if r > 0 else (0, (3, 1.5))}
+        width = 0.3 + abs(r) * (3.5 if r > 0 else 1.2 if len(nodes) > 5 else 2.5)
         axes.plot(x[ends], y[ends], linewidth=width, alpha=0.2 if faded else 0.4 + 0.6 * abs(r), **look)
         if len(nodes) <= 5:
             at = x[ends] @ [0.68, 0.32], y[ends] @ [0.68, 0.32]
             axes.text(*at, number(r), ha="center", va="center", size=8, bbox={"color": "white", "pad": 1})
     groups = nodes["Cluster"].fillna(0).to_numpy(int)
     for group in np.unique(groups):
-        look = (
-            {"marker": MARKERS[(group - 1) % 8], "color": PALETTE[(group + 1) % 8]}
-            if group
-            else {"color": INK}
-        )
-        own = groups == group
-        axes.plot(x[own], y[own], "o", markersize=5 if many else 8, label=f"Group {group}")[0].set(**look)
+        own, size = groups == group, 5 if many else 8
+        axes.plot(x[own], y[own], linestyle="", markersize=size, label=f"Group {group}", **_group_look(group))
     if 0 < groups.max() <= len(MARKERS):
         axes.legend(loc="upper right")
     for name, turn, across, up in zip(names, np.degrees(angle), x, y, strict=True):
@@ -121,10 +120,8 @@ def dendrogram_plot(network: ResidualNetwork) -> Plot:
         raise DesignError(
             f"There is no dendrogram, as the levels could not be clustered. {network.clustering.reason}"
         )
-    position, height = (
-        np.append(np.argsort(_leaves(network)), tree[:, 2]),
-        np.append(np.zeros(count), tree[:, 2]),
-    )
+    position = np.append(np.argsort(_leaves(network)), np.zeros(len(tree)))
+    height = np.append(np.zeros(count), tree[:, 2])
     first, second = tree[:, :2].astype(int).T
     for merge in range(len(tree)):
         position[count + merge] = (position[first[merge]] + position[second[merge]]) / 2
@@ -136,8 +133,8 @@ def dendrogram_plot(network: ResidualNetwork) -> Plot:
         "cut": float((height[split] + height[split + 1]) / 2),
     }
     caption = (
-        f"Levels that join further left have more similar residuals ({network.settings['linkage']} linkage). The dashed "
-        f"line cuts the tree into the {network.settings['clusters']} groups that were asked for."
+        f"Levels that join further left have more similar residuals ({network.settings['linkage']} linkage). "
+        f"The dashed line cuts the tree into the {network.settings['clusters']} groups that were asked for."
     )
     return Plot(
         "dendrogram", "dendrogram", f"Groups of {network.facet}", data, caption, public(network.facet)
@@ -157,8 +154,7 @@ def draw_dendrogram(figure: "Figure", data: dict[str, Any]) -> None:
         )
     axes.axvline(data["cut"], color=GREY, linestyle="--", linewidth=1)
     for group, own in nodes.groupby("Cluster"):
-        look = {"marker": MARKERS[(group - 1) % 8], "color": PALETTE[(group + 1) % 8], "markersize": 5}
-        axes.plot(0 * own["Position"], own["Position"], linestyle="", **look)
+        axes.plot(0 * own["Position"], own["Position"], linestyle="", markersize=5, **_group_look(group))
     label_ticks(axes.yaxis, nodes["Level"], height)
     axes.set(xlabel="Distance (1.41 is no correlation)", ylim=(len(nodes) - 0.4, -0.6))
     axes.spines["left"].set_visible(False)
@@ -166,7 +162,7 @@ def draw_dendrogram(figure: "Figure", data: dict[str, Any]) -> None:
 
 @plots(ResidualNetwork, "ranges")
 def network_ranges(
-    network: ResidualNetwork, calibration: "DiagnosticCalibration | None" = None, top: int = 30
+    network: ResidualNetwork, calibration: DiagnosticCalibration | None = None, top: int = 30
 ) -> Plot:
     judged = calibrated(
         Setting.of_plot(network.fit, calibration), network.facet, network.pairs, "ResidualCor"

@@ -29,7 +29,6 @@ def calibrated(setting: Setting, facet: str, pairs: pd.DataFrame, value: str) ->
     table = setting.ranges("pairs", facet, pairs, value)
     if table is None:
         return None
-    table["Expected"] = (table["Lower"] + table["Upper"]) / 2
     table["Excess"] = table[value] - table["Expected"]
     table["Flagged"] = (table["pAdjusted"] <= ALPHA) & (table["Excess"] >= LEAST_EXCESS)
     return strongest(
@@ -70,13 +69,13 @@ def dependence_note(setting: Setting, facet: str, table: pd.DataFrame, value: st
         return Note(
             "pairs_untested", "info", f"Too few persons are shared to tell whether {things} move together."
         )
-    text = f"No two {things} move together enough to matter, beyond what chance and the design give."
     if (typical := tested["N"].median()) < 30 or len(tested) < len(table) / 2:
-        text += (
-            f" That says little: {len(tested):,} of {counted(len(table), 'pair')} could be tested, typically on "
-            f"{counted(typical, 'person')}."
+        text = (
+            f"No two {things} clearly move together, but that says little: {len(tested):,} of "
+            f"{counted(len(table), 'pair')} could be tested, typically on {counted(typical, 'person')}."
         )
         return Note("pairs_thin", "info", text)
+    text = f"No two {things} move together enough to matter, beyond what chance and the design give."
     return Note("pairs_independent", "good", text)
 
 

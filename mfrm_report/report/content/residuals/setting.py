@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,11 @@ from ....core.results import Result
 from ....diagnostics.diagnose import MfrmDiagnostics
 from ....diagnostics.raters import likely_rater_facet, names_raters
 from ....ratings.result import MfrmFit
+from ....simulation.calibration import DiagnosticCalibration
+from ....simulation.reference import LEAST_REPS
 from ...model import Block, Section
 
-if TYPE_CHECKING:
-    from ....simulation.calibration import DiagnosticCalibration
-
-RANGES = ["Lower", "Upper", "pAdjusted"]
+RANGES = ["Expected", "Lower", "Upper", "pAdjusted"]
 # A plot names no more levels than this, so that each label can be read.
 MOST_SHOWN = 60
 MOST_NAMED = 4
@@ -32,7 +30,7 @@ class Setting:
     results: Sequence[Result] = ()
 
     @classmethod
-    def of_plot(cls, fit: MfrmFit, calibration: "DiagnosticCalibration | None") -> "Setting":
+    def of_plot(cls, fit: MfrmFit, calibration: DiagnosticCalibration | None) -> "Setting":
         setting = cls(fit, () if calibration is None else (calibration,))
         if calibration is not None and setting.calibration is None:
             raise InputError("calibration must be the result of calibrate_diagnostics on the same fit.")
@@ -48,17 +46,12 @@ class Setting:
         return bool(self.all(MfrmDiagnostics))
 
     @property
-    def calibration(self) -> "DiagnosticCalibration | None":
-        try:
-            from ....simulation.calibration import DiagnosticCalibration
-        except ImportError:
-            return None
-
+    def calibration(self) -> DiagnosticCalibration | None:
         return next(iter(self.all(DiagnosticCalibration)), None)
 
-    def ranges(self, table: str, facet: str | None, rows: pd.DataFrame, value: str) -> pd.DataFrame | None:
+    def ranges(self, table: str, facet: str, rows: pd.DataFrame, value: str) -> pd.DataFrame | None:
         """`rows` with the calibration's ranges, if that table of it holds these very values."""
-        if self.calibration is None:
+        if self.calibration is None or self.calibration.reps < LEAST_REPS:
             return None
         known = getattr(self.calibration, table)
         keys = ["Level1", "Level2"] if table == "pairs" else ["Component"]
@@ -91,6 +84,11 @@ class Setting:
         raised = [note for note in verdicts if note.severity == "warning" or not self.brief]
         kept = [note for note in verdicts if note not in raised]
         return Section(key, title, (*kept, *blocks), tuple(raised), order)
+
+
+def file_name(*words: str) -> str:
+    """A table's or a plot's name. The report makes it safe and distinct."""
+    return "_".join(words).lower()
 
 
 def level(facet: str, label: str, mark: str | None = None) -> str:
