@@ -1,15 +1,17 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
-import importlib
-import pkgutil
+import inspect
 import sys
 import warnings
 
 from ..core.errors import MfrmReportError, MfrmReportWarning
+
+from . import ratings, facets, power, events, linking, notebook, archive  # noqa: F401  # isort: skip
 from .app import app
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+# The imports above add the commands, in the order of --help. This keeps their summaries from being cut short.
+for _command in app.registered_commands:
+    _command.short_help = (inspect.getdoc(_command.callback) or "").partition("\n\n")[0]
 
 
 def main() -> None:
