@@ -70,7 +70,7 @@ def read_events(
         In time order, with time, sender, receiver and, for spells, type; then the file's other columns.
     """
     wanted = [name for name in (time, sender, receiver, type, end) if name is not None]
-    source = read_table(path, wanted, sheet, encoding)
+    source = read_table(path, wanted, sheet, encoding, limits.EVENTS)
     found = event_rows(source, time, sender, receiver, type, end, day_first)
     events = found.table
     if time_unit is not None:

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from ..core import limits
 from ..core.errors import InputError, nearest
 from ..core.notes import Note
 from .tables import read_lines
@@ -119,6 +120,7 @@ def read_statements(file: Path, encoding: str | None, notes: list[Note]) -> list
 
 
 def _lines(texts: list[str], file: str) -> list[Line]:
+    limits.check_limit(f"lines in {file}", len(texts), limits.RATINGS, "Split the data.")
     lines = []
     for number, text in enumerate(texts, 1):
         if ";" in text:
@@ -139,7 +141,7 @@ def _keyword(typed: str, line: Line) -> str:
     }
     longest = max(shared.values())
     best = [key for key in _KEYWORDS if shared[key] == longest]
-    if len(best) > 1 or longest < min(len(word), 3):
+    if len(best) > 1 or longest < min(len(word), len(best[0]), 3):
         alike = [key for key in _KEYWORDS if shared[key]]  # so that Center= is not taken for Noncenter=
         best = get_close_matches(word, alike, n=1, cutoff=0.7) if longest < len(word) else []
     if not best:
@@ -173,11 +175,5 @@ def _beside(name: str, folder: Path) -> Path | None:
     if not path.anchor and ".." not in path.parts and os.path.isfile(folder.joinpath(*path.parts)):
         return folder.joinpath(*path.parts)
     # Specifications come from Windows, where case does not matter and the folder was another.
-    return next(
-        (
-            file
-            for file in sorted(folder.iterdir())
-            if file.name.lower() == path.name.lower() and file.is_file()
-        ),
-        None,
-    )
+    alike = [file for file in folder.iterdir() if file.name.lower() == path.name.lower() and file.is_file()]
+    return min(alike, default=None)

@@ -80,10 +80,8 @@ def read_ratings(
         raise InputError("Name at least one score column.")
     if scores_are is None and len(scores) > 1:
         scores_are = "Criterion"
-    if (
-        scores_are is not None
-        and len({header_key(name) for name in [*set(ids), scores_are, "Score"]}) < len(set(ids)) + 2
-    ):
+    keys = [header_key(name) for name in (*ids, scores_are, "Score")]
+    if scores_are is not None and any(keys.count(key) > 1 for key in keys[-2:]):
         raise InputError(
             f"The score columns become {scores_are!r} and 'Score', and one of those names is taken. "
             "Give another name in scores_are, and do not list it among the facets."
@@ -93,7 +91,6 @@ def read_ratings(
     table.attrs = {}
     table = _with_names(table, ids, scores)
     table = _identified_rows(table, ids, scores, notes)
-    limits.check_limit("rows", len(table), limits.RATINGS, "Split the file.")
 
     values = _scores(table, scores, _texts(missing_codes), _words(score_order), notes)
     rows, places = np.nonzero(~np.isnan(values))
@@ -118,9 +115,8 @@ def read_ratings(
     columns[score_name] = _whole_if_possible(values[rows, places])
     taken = {header_key(name) for name in columns}
     for name in table.columns.difference(ids + scores, sort=False):
-        columns[f"{name} (in file)" if header_key(name) in taken else name] = _other(table, name).take(
-            repeats
-        )
+        header = f"{name} (in file)" if header_key(name) in taken else name
+        columns[header] = _other(table, name).take(repeats)
 
     data = pd.DataFrame(columns)
     record_notes(data, notes)
@@ -174,9 +170,8 @@ def _identified_rows(
     unknown = blank.any(axis=1)
     if not unknown.any():
         return table
-    has_score = ~table.loc[unknown, scores].apply(lambda cells: cells.str.lower().isin(BLANK_WORDS)).all(
-        axis=1
-    )
+    no_score = table.loc[unknown, scores].apply(lambda cells: cells.str.lower().isin(BLANK_WORDS))
+    has_score = ~no_score.all(axis=1)
     lost, empty = has_score.index[has_score], has_score.index[~has_score]
     lacking = listing(repr(name) for name in ids if blank.loc[lost, name].any())
     if len(lost) > max(len(table) / 5, 5) or len(lost) == len(table):

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..core.errors import InputError
 from .columns import locate, numbers
@@ -15,6 +17,8 @@ _NUMBER = r"'?[-+−]?[\d\s'’.,]+(e[-+]?\d+)?"
 _DAY_AND_MONTH = r"^(?:[a-z]{3,9}\.?,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:[ ,t]+(.*))?$"
 _CLOCK = r"\d+:\d\d(:\d\d([.,]\d+)?)?"
 _ZONE = r"\d:\d\d.*(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)$"
+# Tried in turn. The last reads anything, slowly.
+_FORMATS = ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed")
 # Without a day, a month and a year, the parser would make up the rest.
 _WHOLE_DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}t|\d(?:st|nd|rd|th)?[-. /]*[a-z]{3,9}[-., /]+\d\d+(?:$|[ ,])"
@@ -33,6 +37,8 @@ def read_times(data: pd.DataFrame, columns: Sequence[str], day_first: bool | Non
         return f"{as_text(data[column].iloc[row])[:60]!r} in {locate(data, row, column)}"
 
     values = pd.concat([data[column] for column in columns], ignore_index=True)
+    if isinstance(values.dtype, pd.StringDtype):
+        values = _cast_if_plain(values)
     if values.dtype.kind not in "iufmM":
         text = values.map(as_text).astype("str").str.normalize("NFKC").str.strip().str.lower()
         text = text.mask(text.isin(_BLANKS))
@@ -46,6 +52,15 @@ def read_times(data: pd.DataFrame, columns: Sequence[str], day_first: bool | Non
         where = locate(data, place % len(data), columns[place // len(data)])
         raise InputError(f"The time is missing in {where}. Fill it in, or remove the row.")
     return values
+
+
+def _cast_if_plain(text: pd.Series) -> pd.Series:
+    """Most long logs hold plain numbers or ISO dates, which need none of the slower steps."""
+    for kind in (pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            pa.array(text.head(100)).cast(kind)  # a cast that fails is slow
+            return pa.array(text).cast(kind).to_pandas()
+    return text
 
 
 def _date_times(text: pd.Series, day_first: bool | None, cell: Callable[[int], str]) -> pd.Series:
@@ -64,10 +79,11 @@ def _date_times(text: pd.Series, day_first: bool | None, cell: Callable[[int], s
         for place in np.flatnonzero(text.notna() & ~zoned)[:1] if zoned.any() else ():
             raise InputError(f"{cell(place)} has no time zone, but others have. Give one to all or to none.")
         text = text.str.upper()
-        times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
-        with warnings.catch_warnings(action="ignore"):
-            others = pd.to_datetime(text[times.isna()], format="mixed", errors="coerce", utc=True)
-        times = times.fillna(others.dt.as_unit("us"))
+        times = pd.Series(pd.NaT, text.index, "datetime64[us, UTC]")
+        for form in _FORMATS:
+            with warnings.catch_warnings(action="ignore"):
+                found = pd.to_datetime(text[times.isna()], format=form, errors="coerce", utc=True)
+            times = times.fillna(found.dt.as_unit("us"))
         times = times if zoned.any() else times.dt.tz_localize(None)
     for place in np.flatnonzero(given & times.isna())[:1]:
         raise InputError(f"{cell(place)} is not a date and time. Write it like 2024-03-25 14:30:00.")

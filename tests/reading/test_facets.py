@@ -269,7 +269,8 @@ def test_llm_essays_agreement_matches_facets(shared):
 
 
 def test_the_command_writes_a_report_and_no_file_that_the_specification_names(read, tmp_path):
-    read(f"Output={tmp_path / 'named.txt'}\nInter-rater=2\n" + SPEC.replace("?,?,?", "?,?B,?B"))
+    head = f"Output={tmp_path / 'named.txt'}\nQM quotation marks=Double\nInter-rater=2\n"
+    read(head + SPEC.replace("?,?,?", "?,?B,?B"))
     result = CliRunner().invoke(app, ["facets", str(tmp_path / "spec.txt"), "--out", str(tmp_path / "out")])
     assert result.exit_code == 0, result.exception
     assert {path.name for path in tmp_path.iterdir()} == {"spec.txt", "out"}

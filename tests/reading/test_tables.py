@@ -1,4 +1,5 @@
 import datetime
+import zipfile
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from mfrm_report import InputError, LimitError, MfrmReportError
 from mfrm_report.core import limits
+from mfrm_report.reading import workbooks
 from mfrm_report.reading.columns import reading_notes
 from mfrm_report.reading.tables import read_table
 
@@ -15,6 +17,7 @@ HEADER = ["Person", "Rater", "Score"]
 ROWS = [["007", "Núñez, José", "3"], ["7", "NA", "2.5"], ["Søren", "Zoë", "1"]]
 TABLE = pd.DataFrame(ROWS, columns=HEADER)
 CSV = TABLE.to_csv(index=False, lineterminator="\n")
+ENGINES = {"xlsx": "xlsxwriter", "ods": "odf"}  # pandas does not take these from a Path's ending
 
 
 @pytest.fixture
@@ -126,15 +129,44 @@ def test_other_formats(tmp_path, kind):
                 sheet.write(row, column, value)
         book.save(path)
     else:
-        typed.to_excel(path, index=False, startrow=2, startcol=1)
+        typed.to_excel(path, index=False, startrow=2, startcol=1, engine=ENGINES[kind])
     table = read_table(path, HEADER)
     assert cells(table) == [HEADER, *ROWS]
     assert table.index[0] == {"xlsx": 4, "ods": 4, "xls": 2}.get(kind, 1)
 
 
-def test_the_sheet_is_found_or_chosen(tmp_path):
+@pytest.mark.parametrize("kind", ["csv", "parquet", "sav"])
+def test_a_long_table_is_refused_unread(tmp_path, kind):
+    path, table = tmp_path / f"table.{kind}", pd.concat([TABLE] * 100)
+    writers = {"csv": pd.DataFrame.to_csv, "parquet": pd.DataFrame.to_parquet}
+    writers.get(kind, pytest.importorskip("pyreadstat").write_sav)(table, str(path))
+    assert len(read_table(path, HEADER, most_rows=300)) == 300
+    with pytest.raises(LimitError, match=r"rows in table.* limit is 50"):
+        read_table(path, HEADER, most_rows=50)
+
+
+def test_small_files_that_hold_too_much(read, tmp_path, monkeypatch):
+    with pytest.raises(LimitError, match="30,003 columns"):
+        read(CSV.replace("Score", "Score" + ",x" * 30_000))
     path = tmp_path / "book.xlsx"
-    with pd.ExcelWriter(path) as book:
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", HEADER)
+        sheet.write("Z1000", "stray")
+    monkeypatch.setattr(workbooks, "CELLS", 20_000)
+    with pytest.raises(LimitError, match="row 1,000, column 26"):
+        read_table(path, HEADER)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("xl/sharedStrings2.xml", " " * 1_000_000)
+    monkeypatch.setattr(limits, "FILE_BYTES", 100_000)
+    with pytest.raises(LimitError, match="once unpacked"):
+        read_table(path, HEADER)
+
+
+@pytest.mark.parametrize("kind", ENGINES)
+def test_the_sheet_is_found_or_chosen(tmp_path, kind):
+    path = tmp_path / f"book.{kind}"
+    with pd.ExcelWriter(path, engine=ENGINES[kind]) as book:
         pd.DataFrame({"Read me": ["Notes"]}).to_excel(book, sheet_name="About", index=False)
         TABLE.to_excel(book, sheet_name="May", index=False)
         TABLE.assign(Task="a").head(1).to_excel(book, sheet_name="June", index=False)

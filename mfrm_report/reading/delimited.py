@@ -1,0 +1,100 @@
+"""Delimited text, with whichever separator suits it."""
+
+import csv
+import io
+import re
+from itertools import islice
+
+import pandas as pd
+
+from ..core.errors import InputError
+from .grids import TOP_ROWS, check_size, header_row, text_cells
+
+_SEPARATORS = "\t;,| "
+
+
+def delimited_rows(text: str, wanted: set[str], name: str, most_rows: int) -> pd.DataFrame:
+    """The rows of a text file from its header on."""
+    if not text.strip():
+        raise InputError(f"{name} is empty. Save the data in it again.")
+    lines = [line[:100_000] for line in islice(io.StringIO(text[:2_000_000]), TOP_ROWS)]
+
+    def split(separator: str) -> list[list[str]]:
+        # Line by line, so that a stray quotation mark in a title swallows nothing.
+        tops = (line.strip() if separator == " " else line for line in lines)
+        return [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in tops]
+
+    def merit(separator: str) -> tuple[int, bool, float]:
+        rows = split(separator)
+        header, hits = header_row(rows, wanted)
+        widths = [len(row) for row in rows[header:] if row]
+        even = widths.count(widths[0]) / len(widths) if widths and widths[0] > 1 else 0
+        return hits, even > 0.5 and separator != " ", even
+
+    separator = max(_SEPARATORS, key=merit)
+    header = header_row(split(separator), wanted)[0]
+    # A header cell may hold a line break, and then the header starts on an earlier line.
+    while header and lines[header].count('"') % 2 and "".join(lines[:header]).count('"') % 2:
+        header -= 1
+    text = text.split("\n", header)[-1]
+    if separator == " ":
+        text = re.sub(r"(?m)^ +| +$", "", text)
+    reader = csv.reader(io.StringIO(text[:2_000_000]), delimiter=separator, skipinitialspace=True)
+    width = len(next(reader))
+    check_size(name, text.count("\n"), width, most_rows)
+    try:
+        grid = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=separator,
+            header=None,
+            names=range(width + 8),  # room to see rows that are longer than the header
+            dtype="category",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"starting at row (\d+)", str(error)):
+            raise _open_quote(name, header + int(found[1]) + 1) from None
+        if found := re.search(r"in line (\d+)", str(error)):
+            raise _too_long(name, header + int(found[1]), width, separator) from None
+        raise
+    grid.index += header + 1
+    return _aligned(grid, width, separator, name)
+
+
+def _aligned(grid: pd.DataFrame, width: int, separator: str, name: str) -> pd.DataFrame:
+    """`grid` as wide as its header, if no row has slipped out of its columns."""
+    for _, cells in grid.items():
+        texts = cells.cat.categories
+        for cell in texts[texts.str.contains("\n")]:
+            # Rows caught between two stray quotation marks have a row's separators. Prose has ", ".
+            counts = [line.count(separator) for line in cell.split("\n")]
+            like_rows = {counts[0] + counts[-1], *counts[1:-1]} == {width - 1}
+            if like_rows and width > 2 and separator != " " and f"{separator} " not in cell:
+                raise _open_quote(name, grid.index[cells == cell][0])
+    beyond = text_cells(grid.iloc[:, width:]) != ""
+    if not beyond.any(axis=None):
+        return grid.iloc[:, :width]
+    first = grid[0].iloc[1:]
+    if separator != "," and not beyond.iloc[:, 1:].any(axis=None) and beyond[width].mean() >= 0.5:
+        row_names = first[first != ""]
+        if row_names.is_unique and row_names.str.isdigit().all():
+            # R's write.table gives its row numbers no header.
+            body = grid.iloc[1:, 1 : width + 1].set_axis(range(width), axis=1)
+            return pd.concat([grid.iloc[:1, :width].astype("str"), body.astype("str")])
+    raise _too_long(name, beyond.any(axis=1).idxmax(), width, separator)
+
+
+def _open_quote(name: str, row: int) -> InputError:
+    return InputError(
+        f'A quotation mark (") in row {row} of {name} is not closed in that row. Close or remove it.'
+    )
+
+
+def _too_long(name: str, row: int, width: int, separator: str) -> InputError:
+    return InputError(
+        f"Row {row} of {name} has more cells than its header, which has {width}. Name every column, and put "
+        f"quotation marks around any cell that has {separator!r} in it."
+    )

@@ -1,0 +1,78 @@
+"""What the grid of cells from any kind of file needs: a check of its size, its header, and its text."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError
+from ..core.limits import check_limit
+from ..core.notes import Note, counted
+from .columns import FILE_ROW, header_key
+from .labels import distinct_text
+
+# The header is looked for in this many rows.
+TOP_ROWS = 200
+COLUMNS = 20_000
+CELLS = 100_000_000
+
+
+def check_size(name: str, rows: int, columns: int, most_rows: int) -> None:
+    """Refuse a table before its cells are read."""
+    if rows > most_rows + TOP_ROWS:  # titles and the header do not count
+        check_limit(f"rows in {name}", rows, most_rows, "Split the file.")
+    for what, count, limit in (("columns", columns, COLUMNS), ("cells", rows * columns, CELLS)):
+        check_limit(f"{what} in {name}", count, limit, "Save only the columns that you need.")
+
+
+def header_row(rows: Sequence[Sequence[str]], wanted: set[str]) -> tuple[int, int]:
+    """The header's place among `rows`, and how many of the wanted names it has."""
+    rows = rows[:TOP_ROWS]
+    hits = [len(wanted.intersection(map(header_key, row))) for row in rows]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if any(hits):
+        return max(range(len(rows)), key=lambda row: (hits[row], filled[row] > 1)), max(hits)
+    # A title fills fewer cells than the rows of the table do.
+    usual = Counter(count for count in reversed(filled) if count).most_common(1)
+    least = usual[0][0] if usual else 0
+    return next((row for row, count in enumerate(filled) if count >= max(least - 1, min(least, 2))), 0), 0
+
+
+def text_cells(grid: pd.DataFrame) -> pd.DataFrame:
+    """Every cell as stripped text."""
+    columns = {}
+    for name, values in grid.items():
+        nested = values.dtype == object and values.map(pd.api.types.is_list_like).any()
+        codes, text = distinct_text(values.map(str) if nested else values)
+        columns[name] = pd.Series(text, dtype="str").str.strip().array.take(codes)
+    return pd.DataFrame(columns, index=grid.index)
+
+
+def below_header(grid: pd.DataFrame, wanted: set[str], name: str, notes: list[Note]) -> pd.DataFrame:
+    """The table whose names are in the first row of `grid`."""
+    grid = text_cells(grid)
+    filled = (grid != "").to_numpy()
+    grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
+    if len(grid) < 2:
+        raise InputError(f"{name} is empty, or has no rows below its header. Check that the data were saved.")
+    header, table = grid.iloc[0], grid.iloc[1:]
+    # Files joined end to end repeat their header, perhaps with its byte order mark.
+    repeats = np.flatnonzero(table.iloc[:, -1].str.lower() == header.iloc[-1].lower())
+    for place, cell in enumerate(header):
+        repeats = repeats[table.iloc[repeats, place].str.lstrip("\ufeff").str.lower() == cell.lower()]
+    table = table.drop(table.index[repeats]) if len(repeats) else table
+
+    names: dict[str, None] = {}
+    for place, cell in enumerate(header, 1):
+        cell = " ".join(cell.split()) or f"Column {place}"
+        if cell in names and header_key(cell) in wanted:
+            raise InputError(f"{name} has two columns named {cell!r}. Give them different names.")
+        while cell in names:
+            cell += f" ({place})"
+        names[cell] = None
+    table = table.set_axis(list(names), axis=1).rename_axis(FILE_ROW)
+    if len(repeats):
+        text = f"The file repeats its header in {counted(len(repeats), 'row')}, which were left out."
+        notes.append(Note("header_repeated", "info", text))
+    return table
