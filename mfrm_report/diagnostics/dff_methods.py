@@ -23,6 +23,8 @@ METHODS = ("likelihood", "refit", "residual")
 MIN_OBS = 10
 MODERATE, LARGE = 0.43, 0.64
 MOST_PARAMETERS, MOST_COMPARISONS = 3_000, 500_000
+# With more levels than this, the other facets stay at their pooled measures.
+_MOST_OTHER_LEVELS = 1_000
 
 FEW_RATINGS = "Too few ratings in a group"
 FEW_PERSONS = "Too few persons in a group"
@@ -33,7 +35,7 @@ DESCRIPTIVE = "Descriptive, with no test"
 
 @dataclass(frozen=True, eq=False)
 class Contrasts:
-    """Reference less focal. Arrays are levels x pairs of groups, and NaN where `reason` is not empty.
+    """Reference less focal, as levels x pairs of groups. `reason` says why a p value is missing.
 
     Attributes
     ----------
@@ -89,7 +91,12 @@ def dff_contrasts(
     limits.check_limit("comparisons", n_levels * len(pairs), MOST_COMPARISONS, "Name a reference group.")
     if method != "residual":
         advice = "Use method='residual', or estimate_bias with the group column."
-        size = ratings.n_levels + n_levels * (n_groups - 1) + ratings.n_scales * (ratings.n_categories - 1)
+        others = ratings.n_levels - n_levels
+        size = (
+            others * (others <= _MOST_OTHER_LEVELS)
+            + n_levels * n_groups
+            + ratings.n_scales * (ratings.n_categories - 1)
+        )
         limits.check_limit("parameters in the model with groups", size, MOST_PARAMETERS, advice)
     # MML needs the persons with extreme scores, whom JML sets aside.
     informative = fitted.informative
@@ -123,6 +130,8 @@ def dff_contrasts(
             p, anchor = 2 * ndtr(-np.abs(ratio(contrast, se))), (common & linked).any(axis=1)
             reason[:, failed[first] | failed[second]] = NO_FIT
         else:
+            if others > _MOST_OTHER_LEVELS:
+                left, model = _hold_others(left, model, fitted, facet)
             try:
                 found = likelihood_tests(left, model, facet, group, usable, pairs, dispersion, exact_below)
                 contrast, se, p, exact, anchor = found
@@ -165,6 +174,17 @@ def _soften(ratings: Ratings, cell: np.ndarray, usable: np.ndarray, possible: np
     softened.weight[len(cell) :] = moved = np.minimum(ratings.weight[rows], 1) / 2
     softened.weight[rows] -= moved
     return softened
+
+
+def _hold_others(ratings: Ratings, model: Model, fitted: Estimate, facet: int) -> tuple[Ratings, Model]:
+    """Hold the other facets at their measures, to 0.01 logits. Equal levels then merge, which saves most cells."""
+    held, merged = np.nan_to_num(fitted.parameters.measures).round(2), np.arange(ratings.n_levels)
+    for span in map(ratings.span, set(range(len(ratings.sizes))) - {facet, ratings.step_facet}):
+        _, first, alike = np.unique(held[span], return_index=True, return_inverse=True)
+        merged[span] = span.start + first[alike]
+    return replace(ratings, levels=merged[ratings.levels]), replace(
+        model, levels=replace(model.levels, fixed=held)
+    )
 
 
 def _refit(

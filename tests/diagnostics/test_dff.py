@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import mfrm_report as mr
-from mfrm_report.diagnostics import dff_likelihood
+from mfrm_report.diagnostics import dff_likelihood, dff_methods
 from tests import made
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -206,3 +206,15 @@ def test_tiny_data_give_a_value_or_a_reason(seed):
         table = mr.analyze_dff(fit, method=method, min_obs=2).table
         assert table["p"].isna().equals(table["Reason"] != "")
         assert table.dropna(subset="p")[["Contrast", "SE"]].notna().all(axis=None)
+
+
+def test_a_huge_panel_is_held_for_the_criteria_and_refused_for_the_raters(monkeypatch):
+    fit = made.fit(ratings(raters=12, effect=0.6))
+    free = mr.analyze_dff(fit).table
+    monkeypatch.setattr(dff_methods, "_MOST_OTHER_LEVELS", 10)
+    monkeypatch.setattr(dff_methods, "MOST_PARAMETERS", 15)
+    np.testing.assert_allclose(
+        mr.analyze_dff(fit).table[["Contrast", "SE"]], free[["Contrast", "SE"]], atol=0.005
+    )
+    with pytest.raises(mr.LimitError, match="method='residual'"):
+        mr.analyze_dff(fit, "Rater")

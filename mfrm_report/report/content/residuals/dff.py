@@ -136,7 +136,7 @@ def _verdict(dff: DffAnalysis, setting: Setting) -> list[Note]:
         ]
     if tested.empty:
         return [Note(note.code, "info", note.prose) for note in dff.notes if note.code == "dff_untested"]
-    text = f"None of the {setting.plural(dff.facet)} differs by {dff.group} both beyond chance and enough to matter."
+    text = f"No {setting.plural(dff.facet)} differ by {dff.group} both beyond chance and enough to matter."
     reach, untested = -ndtri(ALPHA / 2 / len(tested)) * tested["SE"].median(), len(table) - len(tested)
     limits = (
         f" With these numbers, a difference under {number(reach, 1)} logits would usually be missed."
