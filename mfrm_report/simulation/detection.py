@@ -148,7 +148,9 @@ def evaluate_mfrm_signal_detection(
         "criterion_sd": criterion_sd,
     }
     made |= {"noise_sd": noise_sd, "step_span": step_span}
-    generator = {name: value for name, value in (made | {"slopes": slopes}).items() if value is not None}
+    generator: dict[str, Any] = {
+        name: value for name, value in (made | {"slopes": slopes}).items() if value is not None
+    }
     base = build_mfrm_sim_spec() if sim_spec is None else require_spec(sim_spec)
     described, names = grid.descriptor(base.facet_names), base.facet_names
     arguments = dict(zip(COUNTS, (n_person, n_rater, n_criterion, raters_per_person), strict=True))
@@ -159,7 +161,7 @@ def evaluate_mfrm_signal_detection(
     if sim_spec is None:
         counts.setdefault("n_person", _PERSONS)
         sizes = [counts.get(name, [getattr(base, name)])[0] for name in COUNTS[:3]]
-        base = build_mfrm_sim_spec(*sizes, model=model, step_facet=owner, **generator)
+        base = build_mfrm_sim_spec(sizes[0], sizes[1], sizes[2], model=model, step_facet=owner, **generator)
     elif generator:
         text = f"sim_spec settles how ratings are made, so {listing(generator)} had no effect. Set that in sim_spec."
         notes.append(Note("settings_unused", "warning", text))
@@ -167,7 +169,7 @@ def evaluate_mfrm_signal_detection(
     if quad_points is not None:
         number("quad_points", quad_points := whole_number("quad_points", quad_points), 1, 5000)
 
-    settings = {
+    settings: dict[str, Any] = {
         "reps": whole_number("reps", reps),
         "group_levels": list(base.group_levels),
         "reference_group": reference,

@@ -7,21 +7,26 @@ wherever and whenever it runs.
 import functools
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ..core.errors import InputError, whole_number
+from ..core.errors import InputError, MfrmReportWarning, whole_number
 from ..core.limits import check_limit
 from ..core.progress import progress_bar
 from .checkpoint import Checkpoint
 
 Trial = Callable[[int, int], Any]
+# Each trial's number and seed.
+Batch = list[tuple[int, int]]
 
 MOST_TRIALS = 1_000_000
 # Long enough to hide the cost of sending a batch, and short enough that no worker waits for the last.
@@ -65,29 +70,31 @@ class Workers:
                 bar.update(len(batch))
         return [done[number] for number in range(len(seeds))]
 
-    def _batches(self, trial: Trial, waiting: list[tuple[int, int]]) -> Any:
-        from joblib import Parallel, delayed, effective_n_jobs
+    def _batches(self, trial: Trial, waiting: Batch) -> Generator[dict[int, Any], None, None]:
+        from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 
-        with self._engine() as n_jobs:
-            # The first trial compiles the kernels, once for all workers. The next two set the batch size.
-            yield _Batch(trial, waiting[:1])()
+        with self._cluster() as client:
+            # The first trial compiles the kernels, once for all local workers. The next two set the batch size.
+            yield _run(waiting[:1], trial)
             began = time.perf_counter()
-            yield _Batch(trial, waiting[1:3])()
+            yield _run(waiting[1:3], trial)
             each, rest = (time.perf_counter() - began) / 2 + 1e-9, waiting[3:]
-            size = max(1, int(min(_BATCH_SECONDS / each, len(rest) / effective_n_jobs(n_jobs) / 4)))
-            batches = (_Batch(trial, rest[first : first + size]) for first in range(0, len(rest), size))
-            if rest:
+            n_jobs = min(effective_n_jobs(int(self.n_jobs)), 2 * cpu_count())  # more would only take memory
+            workers = n_jobs if client is None else max(sum(client.nthreads().values()), 1)
+            size = max(1, int(min(_BATCH_SECONDS / each, len(rest) / workers / 4)))
+            batches = [rest[first : first + size] for first in range(0, len(rest), size)]
+            if batches and client is not None:
+                yield from _on_cluster(client, trial, batches)
+            elif batches:
                 parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered", max_nbytes=None)
-                yield from parallel(delayed(batch)() for batch in batches)
+                yield from parallel(delayed(_run)(batch, trial) for batch in batches)
 
     @contextmanager
-    def _engine(self) -> Iterator[int]:
-        """Point joblib at the cluster, if there is one, and give the `n_jobs` to ask it for."""
+    def _cluster(self) -> Iterator[Any]:
+        """The Dask client, or None. One that is opened here is closed again."""
         if self.client is None and self.scheduler is None:
-            yield int(self.n_jobs)
+            yield None
             return
-        from joblib import parallel_config
-
         try:
             from distributed import Client
         except ImportError:
@@ -102,20 +109,35 @@ class Workers:
                 ) from None
             if not isinstance(client, Client):
                 raise InputError(f"client must be a Dask Client, not a {type(client).__name__}.")
-            stack.enter_context(parallel_config("dask", client=client))
-            yield -1
+            _check_release(client)
+            yield client
 
 
-@dataclass(frozen=True, repr=False)
-class _Batch:
-    """Trials that travel with their data, so that Dask can run them again if their worker dies."""
+def _on_cluster(client: Any, trial: Trial, batches: list[Batch]) -> Iterator[dict[int, Any]]:
+    """Through Dask's own futures: joblib's Dask backend waits for ever once a task has failed."""
+    from distributed import as_completed
 
-    trial: Trial
-    numbered_seeds: list[tuple[int, int]]
+    if not client.nthreads():
+        warnings.warn("The cluster has no workers yet. Waiting for one.", MfrmReportWarning, stacklevel=2)
+    # As a task's result, the trial is sent once, and sent again if the workers that hold it die.
+    shared = client.submit(copy, trial, pure=False)
+    for future in as_completed(client.map(_run, batches, trial=shared, pure=False), loop=client.loop):
+        yield future.result()
 
-    def __call__(self) -> dict[int, Any]:
-        with one_thread():
-            return {number: self.trial(number, seed) for number, seed in self.numbered_seeds}
+
+def _check_release(client: Any) -> None:
+    """Refuse workers that lack this release, as they would fail or give other answers."""
+    ours = version("mfrm-report")
+    for address, theirs in client.run(version, "mfrm-report", on_error="return").items():
+        if isinstance(theirs, str | PackageNotFoundError) and theirs != ours:
+            raise InputError(
+                f"The Dask worker at {address} does not have mfrm-report {ours}. Install it there."
+            )
+
+
+def _run(batch: Batch, trial: Trial) -> dict[int, Any]:
+    with one_thread():
+        return {number: trial(number, seed) for number, seed in batch}
 
 
 _LIMITS: list[Any] = []

@@ -166,7 +166,7 @@ def ademp(base: SimSpec, settings: dict[str, Any]) -> dict[str, str]:
         f"{base.theta_sd:.2f} for persons, {base.rater_sd:.2f} for {raters}, {base.criterion_sd:.2f} for {criteria} "
         f"and {base.noise_sd:.2f} for noise. The focal group's ability is shifted by {settings['group_impact']:g}, "
         f"its predictor on one level of {criteria} by {settings['dif_effect']:g}, and that of one {raters} x "
-        f"{criteria} cell by {settings['bias_effect']:g}.",
+        f"{criteria} cell by {settings['bias_effect']:g}.".replace(" -", " −"),
         "estimands": "The chance that each planted signal is flagged, and the share of other cells that are.",
         "methods": f"{settings['model']} fitted by {settings['fit_method']}. DIF by the {settings['dif_method']} "
         f"method{'' if settings['dif_method'] == 'residual' else rule}. Bias is screened at an unadjusted "
@@ -190,8 +190,9 @@ def interpretation(settings: dict[str, Any], overview: pd.DataFrame) -> Iterator
         "formal power, and estimate_bias flags fewer cells.",
         "non_target": "A rate for other cells is their mean share flagged in a trial. It is neither alpha nor the "
         "chance of any false flag, and a planted signal can raise it.",
-        "estimates": "Mean estimates need not equal the planted shifts: the fit absorbs part of each, and residual "
-        "contrasts are in score points.",
+        "estimates": "Mean estimates need not equal the planted shifts: the fit absorbs part of each."
+        + " A residual contrast is in score points, and has the opposite sign."
+        * (settings["dif_method"] == "residual"),
         "monte_carlo": "Intervals show the error of the simulation, under its own assumptions. They say nothing "
         "about a real rater.",
     }

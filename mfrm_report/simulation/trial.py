@@ -13,9 +13,10 @@ from ..diagnostics.bias import bias_cells
 from ..diagnostics.correlations import Cells, leading_eigenvalues
 from ..diagnostics.dff_methods import dff_contrasts
 from ..diagnostics.residuals import Residuals
-from ..ratings.estimation import Estimate, estimate
+from ..ratings.estimation import Estimate, estimate, screen
+from ..ratings.identification import identify
 from ..ratings.model import Model, Ratings
-from .world import CRITERION, RATER, Sample, World
+from .world import CRITERION, RATER, Sample, SimSpec, World
 
 _TEXT, _COUNT, _FLAG, _REAL = "str", "Int64", "boolean", "float64"
 # What a trial records, with each column's type. A record lacks whatever is unavailable.
@@ -56,7 +57,7 @@ EIGENVALUES = {
     "both": ("OverallEigenvalue", "RaterEigenvalue", "CriterionEigenvalue"),
 }
 _NOT_CONVERGED = {
-    "unbounded": "The fit has no finite estimates: the ratings are too few, or do not link the raters.",
+    "unbounded": "The fit has no finite estimates: the ratings are too few for this model.",
     "stopped": "The fit did not converge within maxit steps.",
 }
 
@@ -99,7 +100,16 @@ class DetectionTrial:
             ratings, model = self._model(condition, sample)
             options = {name: self.settings[name] for name in ("maxit", "quad_points")}
             record["Converged"] = False
-            fitted = estimate(ratings, model, standard_errors=False, **options)
+            informative = screen(ratings, model)
+            if (
+                model.method == "JML"
+                and not _chained(condition.world.spec)
+                and identify(ratings, model, informative).unlinked.any()
+            ):
+                raise DesignError(
+                    "The design does not link the raters, which JML needs. Try fit_method='MML'."
+                )
+            fitted = estimate(ratings, model, informative=informative, standard_errors=False, **options)
             if not fitted.converged:
                 raise DesignError(_NOT_CONVERGED[fitted.status])
             record["Converged"] = True
@@ -211,6 +221,11 @@ def _stage(name: str, record: dict[str, Any]) -> Iterator[None]:
     except Exception as error:
         record.setdefault("ErrorStage", name)
         record.setdefault("Error", str(error) or type(error).__name__)
+
+
+def _chained(spec: SimSpec) -> bool:
+    """Whether the assignment is sure to link the raters, which saves checking each trial."""
+    return spec.skeleton is None and spec.raters_per_person > 1
 
 
 def _cell(ratings: Ratings) -> np.ndarray:

@@ -23,7 +23,7 @@ from ...style import BLUE, LIGHT, RED, WIDTH, label_ticks, shorten
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_DRAWN = 40
+_MOST_DRAWN = 25
 
 
 def _ranges(
@@ -36,10 +36,7 @@ def _ranges(
     facets, raters = list(table["Facet"].unique()), likely_rater_facet(calibration.fit)
     facet = choose("facet", facet or (raters if raters in facets else facets[0]), facets)
     rows = table[table["Facet"] == facet]
-    caption = (
-        f"Grey bars hold 95% of {calibration.reps:,} simulations, so one point in twenty falls outside by chance. "
-        "A diamond is beyond chance even so."
-    )
+    caption = f"Grey bars hold 95% of {calibration.reps:,} simulations. Diamonds are beyond chance for the whole facet."
     if len(rows) > _MOST_DRAWN:
         caption += f" The {_MOST_DRAWN} most unusual of {len(rows):,} are shown."
         rows = rows.sort_values(["pAdjusted", "p"], kind="stable").head(_MOST_DRAWN)
@@ -70,7 +67,7 @@ def eigenvalue_plot(calibration: DiagnosticCalibration, facet: str | None = None
 def draw_ranges(figure: "Figure", data: dict[str, Any]) -> None:
     rows = data["rows"]
     parts = [
-        shorten(rows[name], 22 if name == "Level" else 12) for name in rows.filter(regex="^Level|^Component")
+        shorten(rows[name], 22 if name == "Level" else 10) for name in rows.filter(regex="^Level|^Component")
     ]
     place, beyond = np.arange(len(rows)), (rows["pAdjusted"] <= ALPHA).to_numpy()
     height = 0.2 * max(len(rows), 4)

@@ -97,9 +97,12 @@ def _signal_blocks(study: SignalDetection, signal: str, tested: bool) -> Iterato
         }
     caption = ""
     if tested and summary[f"{prefix}Unavailable"].any():
-        headers |= {f"{prefix}Unavailable": "No test", f"{prefix}UnresolvedLower": "If all missed"}
-        headers |= {f"{prefix}UnresolvedUpper": "If all found"}
-        caption = "Rates leave out the trials with no test. The two columns after their count are limits, not intervals."
+        headers[f"{prefix}Unavailable"] = "No test"
+    if (summary[f"{prefix}Unavailable"] * summary[f"{prefix}Available"]).any():
+        headers |= {f"{prefix}UnresolvedLower": "If all missed", f"{prefix}UnresolvedUpper": "If all found"}
+        caption = (
+            "Found leaves out trials with no test. The If columns count them one way, and then the other."
+        )
     own = summary[[name for name in summary if prefix in name or name in study.design_grid]]
     yield Table(
         f"{signal}_detection",

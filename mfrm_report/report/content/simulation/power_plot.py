@@ -121,11 +121,18 @@ def draw_detection(figure: "Figure", data: dict[str, Any]) -> None:
         lines, offsets, *map(cycle, (PALETTE, MARKERS, DASHES)), strict=False
     ):
         axes.vlines(rows[x] + offset, rows["Lower"], rows["Upper"], colour, linewidth=1)
-        axes.plot(rows[x] + offset, rows["Value"], color=colour, marker=marker, linestyle=dash, label=name)
+        axes.plot(
+            rows[x] + offset,
+            rows["Value"],
+            color=colour,
+            marker=marker,
+            linestyle=dash,
+            label=f"{name}{' (no result)' * bool(rows['Value'].isna().all())}",
+        )
     margin = np.ptp(ticks) * 0.05 or 1
     axes.set(
         xlabel=data["axis_titles"][x],
-        ylabel=data["display_metric"],
+        ylabel=data["display_metric"].replace(", ", ",\n"),
         xlim=(ticks[0] - margin, ticks[-1] + margin),
     )
     if np.diff(ticks).min(initial=np.ptp(ticks)) >= np.ptp(ticks) / 25:

@@ -45,7 +45,7 @@ def describe_stability(stability: ClusterStability, results: Sequence[Result]) -
     if len(loose):
         text = (
             f"The groups of {facet} depend on which persons were rated: {len(loose):,} of {len(levels):,} levels "
-            f"often changed company in {stability.reps:,} resamples ({named(facet, loose)}). Do not act on their groups."
+            f"often changed company in {stability.reps:,} resamples ({named(facet, loose)}). Do not act on these."
         )
     finding = Note("cluster_stability", "warning" if len(loose) else "info", text)
     headers = {

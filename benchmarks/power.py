@@ -1,0 +1,60 @@
+"""The speed of a power study on one worker and on two, and the size and power of its DIF test.
+
+python benchmarks/power.py [speed] [validity]
+"""
+
+import sys
+
+from common import show_time, timed, workloads
+
+import mfrm_report as mr
+
+REPS = 1000
+
+
+def study(**options):
+    return mr.evaluate_mfrm_signal_detection(**{"reps": REPS, "seed": 1} | options)
+
+
+def speed():
+    study(reps=1)  # loads the compiled kernels
+    yardstick = workloads.yardstick()
+    one, alone = timed(study)
+    trials = len(one.results)
+    show_time(f"Default grid, one worker, each of {trials:,} trials", alone / trials, yardstick, 0.23)
+    print(f"Converged: {one.rep_overview['Converged'].mean():.2%} (target 99%)")
+    for label in ("Two workers, their start included", "Two workers, already started"):
+        two, both = timed(lambda: study(n_jobs=2))
+        same = two.results.equals(one.results)
+        print(f"{label}: {both:.2f} s, {alone / both:.2f} times as fast (target 1.7); same results: {same}")
+    for method in ("refit", "likelihood"):
+        seconds = timed(lambda method=method: study(reps=100, dif_method=method))[1]
+        show_time(f"dif_method={method!r}, one worker, each trial", seconds / 300, yardstick)
+
+
+def validity():
+    cases = {
+        "No signal, focal group 1 logit abler, unadjusted p": {
+            "dif_effect": 0,
+            "bias_effect": 0,
+            "group_impact": 1,
+            "dif_p_adjust": "none",
+        },
+        "Default signals (DIF 0.6, bias -0.8), Holm's p": {},
+    }
+    columns = [
+        "n_person",
+        "DIFPower",
+        "DIFPowerLower",
+        "DIFPowerUpper",
+        "DIFFalsePositiveRate",
+        "BiasScreenRate",
+    ]
+    for label, options in cases.items():
+        summary = study(dif_method="likelihood", n_jobs=-1, **options).summary()
+        print(f"{label}, {REPS:,} trials a design\n{summary[columns].round(3).to_string(index=False)}")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["speed", "validity"]:
+        {"speed": speed, "validity": validity}[part]()
