@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from ..core.errors import InputError
 from .app import app
+from .options import Encoding, Sheet
 from .output import OutFolder, ThemeFile, deliver
 
 if TYPE_CHECKING:
@@ -49,8 +50,9 @@ def events(
     ] = None,
     time_unit: Annotated[str | None, Option(help="Read numbers as Unix times in s, ms, us or ns.")] = None,
     k_max: Annotated[int, Option(min=1, help="The last rank that counts.")] = 1000,
-    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None,
-    encoding: Annotated[str | None, Option(help="Of a text file. It is detected by default.")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    title: Annotated[str, Option(metavar="TEXT", help="The report's title.")] = "Event model report",
     theme: ThemeFile = None,
 ) -> None:
     """Fit an event model to the earlier events, predict the later ones, and write a report."""
@@ -63,13 +65,18 @@ def events(
         raise InputError("Say whether A to B differs from B to A, with --directed or --undirected.")
     if not 0 <= test_share < 1:
         raise InputError(f"--test-share must be at least 0 and below 1, such as 0.2, not {test_share:g}.")
-    reading: dict[str, Any] = {
-        "day_first": day_first,
-        "time_unit": time_unit,
-        "sheet": sheet,
-        "encoding": encoding,
-    }
-    table = read_events(file, time, sender, receiver, type, end, **reading)
+    table = read_events(
+        file,
+        time,
+        sender,
+        receiver,
+        type,
+        end,
+        day_first=day_first,
+        time_unit=time_unit,
+        sheet=sheet,
+        encoding=encoding,
+    )
     spells = "type" in table and table["type"].nunique() > 1
     if not spells and (end_formula is not None or one_at_a_time):
         raise InputError(
@@ -77,9 +84,8 @@ def events(
         )
     # Checked before the split, so that errors name the file's own rows.
     whole = new_log(table, directed, spells, not one_at_a_time, None)
-    whole.interactions  # noqa: B018
     cut = _split(table["time"], test_share)
-    options = {
+    options: dict[str, Any] = {
         "directed": directed,
         "actors": whole.setting.actors,
         "covariates": _covariates(covariate or []),
@@ -90,7 +96,7 @@ def events(
         fit = rem(table[:cut], formula, **options)
     rankings = [get_ranking(fit, table[cut:], k_max=k_max, seed=0)] if test_share else []
     typer.echo(f"Fitted {cut:,} events, and ranked the {len(table) - cut:,} after them.\n")
-    deliver([fit, *rankings], out, title="Event model report", theme=theme)
+    deliver([fit, *rankings], out, title, theme)
 
 
 def _split(times: "pd.Series", share: float) -> int:

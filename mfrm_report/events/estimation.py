@@ -119,7 +119,7 @@ def _check_collinearity(likelihood: Likelihood, information: np.ndarray, free: n
         else:
             used = weights**2 * left.diagonal()[1:k] > _COLLINEAR * moments[k, k]
             effects_named = ["degrees"] * likelihood.degrees + ["baseline"] * (len(likelihood.edges) > 2)
-            others = [terms[1 + other].label for other in np.flatnonzero(used)] or effects_named
+            others = [terms[1 + other].label for other in np.flatnonzero(used).tolist()] or effects_named
             cause = f"is collinear with {listing(others)}"
         raise DesignError(f"{terms[k].label} {cause}, and has no estimate of its own. Leave it out.")
 

@@ -105,15 +105,15 @@ def _fit(log: EventLog, texts: Mapping[str, str | None], start: Any, end: Any, g
     if not start < end:
         raise InputError(f"The period {period} has no length. A model needs events at different times.")
     if late := int((log.time > end).sum()):
-        notes.append(Note("after_end", "info", f"{counted(late, 'event')} after the end were left out."))
+        notes.append(Note("after_end", "info", f"Left out as after the end: {counted(late, 'event')}."))
         log = log.head(len(log.time) - late)
     covariates = prepare_covariates(given, [t for f in formulas.values() for t in f.terms], setting, start)
     parts = {}
     for part, formula in formulas.items():
         own = belongs_to(part, log) & (log.time > start)
-        history = History(log, formula.terms, part, covariates) if len(log.time) else None
-        if history is None or not own.any():
+        if not own.any():
             raise DesignError(f"There are no {part} to fit in the period {period}. Check start and end.")
+        history = History(log, formula.terms, part, covariates)
         with progress_bar(f"Fitting {part}", setting.n**2, "pair") as bar:
             edges = formula.edges(start, end)
             likelihood = Likelihood(history, log.dyad[own], log.time[own], edges, formula.degrees, bar)
@@ -142,17 +142,12 @@ def _coefficients(formula: Formula, likelihood: Likelihood, estimate: Estimate) 
 
 def _actor_effects(likelihood: Likelihood, estimate: Estimate) -> pd.DataFrame:
     actors = likelihood.history.setting.actors if likelihood.degrees else ()
-    roles, n, first = (
-        ("sender", "receiver") if likelihood.offset else ("actor",),
-        len(actors),
-        likelihood.actors.start,
-    )
+    roles = ("sender", "receiver") if likelihood.offset else ("actor",)
+    n, first, intercept = len(actors), likelihood.actors.start, estimate.theta[0]
     groups = [slice(first + k * n, first + (k + 1) * n) for k in range(len(roles))]
     means = [np.ma.masked_invalid(estimate.theta[group]).mean() if n else 0.0 for group in groups]
     # Receivers average zero and senders carry the intercept. Undirected, each actor carries half of it.
-    levels = (
-        [estimate.theta[0] + sum(means), 0.0] if likelihood.offset else [estimate.theta[0] / 2 + means[0]]
-    )
+    levels = [intercept + sum(means), 0.0] if likelihood.offset else [intercept / 2 + means[0]]
     tables = []
     for role, group, mean, level in zip(roles, groups, means, levels, strict=True):
         centred, error = estimate.theta[group] - mean, estimate.errors(group, centred=n > 0)

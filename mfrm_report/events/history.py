@@ -13,7 +13,19 @@ from . import terms as definitions
 from .covariates import Covariate
 from .formula import Term
 from .log import EventLog
-from .replay import DYAD, RECEIVER, SENDER, Channel, Layer, Networks, Track, accumulate, states_after, walk
+from .replay import (
+    DYAD,
+    RECEIVER,
+    SENDER,
+    Channel,
+    Edits,
+    Layer,
+    Networks,
+    Track,
+    accumulate,
+    states_after,
+    walk,
+)
 
 _BATCH = 1 << 18
 
@@ -73,9 +85,9 @@ class History:
         if np.prod(self._sizes, dtype=float) >= 2**63:
             raise LimitError(f"The statistics take too many different values. {advice}")
 
-    def _replay(self, channels: Sequence[Channel]) -> tuple[np.ndarray, Any]:
-        self.log.interactions  # noqa: B018 (checks the spells, even if no term reads them)
-        trial = Networks(channels, self.setting.n, self.setting.directed)
+    def _replay(self, channels: Sequence[Channel]) -> tuple[np.ndarray, Edits]:
+        """The time of each change of a layer, and the edits of channels that those changes cause."""
+        trial, networks = (Networks(channels, self.setting.n, self.setting.directed) for _ in range(2))
         parts = [(np.zeros(0), np.zeros((0, 3), np.int64))]
         for number, layer in enumerate(trial.layers):
             time, dyad, step = layer_changes(layer, self.log, self.covariates)
@@ -90,9 +102,7 @@ class History:
                 f"The statistics change more than {limits.CHANGES:,} times, which is the limit. Use fewer "
                 "common_partners and triangle terms, fewer actors or a shorter period."
             )
-        return times, Networks(channels, self.setting.n, self.setting.directed).apply(changes, total, total)[
-            0
-        ]
+        return times, networks.apply(changes, total, total)[0]
 
     def states(self, dyads: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The state of each dyad at its time, which reflects only what happened strictly before."""

@@ -16,7 +16,7 @@ from ..reading.events import event_rows
 from ..reading.labels import code_labels, match_labels
 from .clock import Clock
 
-_HEADERS = {"time": ("time", "timing", "start"), "sender": ("sender", "from"), "receiver": ("receiver", "to")}
+_HEADERS = ("time", "timing", "start"), ("sender", "from"), ("receiver", "to")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,11 @@ class Setting:
             senders, receivers = np.minimum(senders, receivers), np.maximum(senders, receivers)
         return senders * self.n + receivers
 
+    def pairs(self, dyads: np.ndarray) -> dict[str, Any]:
+        """The columns sender and receiver of these dyads."""
+        labels = pd.array(self.actors, dtype="str")
+        return {"sender": labels.take(dyads // self.n), "receiver": labels.take(dyads % self.n)}
+
 
 @dataclass(frozen=True, eq=False)
 class EventLog:
@@ -72,6 +77,11 @@ class EventLog:
             np.concatenate([self.is_start, later.is_start]),
             lambda event: self.where(event) if event < count else later.where(event - count),
         )
+
+    def checked(self) -> "EventLog":
+        """This log, once its starts and ends are known to pair up. Only a whole history can be checked."""
+        _ = self.interactions
+        return self
 
     @cached_property
     def interactions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -145,7 +155,9 @@ def new_log(events: Any, directed: bool, spells: bool, simultaneous: bool, actor
         labels = tuple(found) if actors is None else actor_labels(actors)
         return Setting(labels, directed, spells, simultaneous, clock)
 
-    return _log(events, "events", setting, "is not among actors=. Add it there, or remove its events.")
+    return _log(
+        events, "events", setting, "is not among actors=. Add it there, or remove its events."
+    ).checked()
 
 
 def log_within(events: Any, setting: Setting, name: str) -> EventLog:
@@ -157,9 +169,9 @@ def log_within(events: Any, setting: Setting, name: str) -> EventLog:
 def _log(events: Any, name: str, settle: Callable[[np.ndarray, Clock], Setting], advice: str) -> EventLog:
     data = _as_table(events, name)
     keys = {header_key(column) for column in data.columns}
-    columns = {role: next((n for n in names if n in keys), role) for role, names in _HEADERS.items()}
-    has_ends = "end" in keys and ("type" not in keys or columns["time"] == "start")
-    found = event_rows(data, *columns.values(), end="end" if has_ends else None)
+    when, sender, receiver = (next((name for name in names if name in keys), names[0]) for names in _HEADERS)
+    has_ends = "end" in keys and ("type" not in keys or when == "start")
+    found = event_rows(data, when, sender, receiver, end="end" if has_ends else None)
     setting = settle(found.actors, Clock.of(found.table["time"]))
     table, rows, notes = found.table, found.rows, [*reading_notes(data), *found.notes]
 
@@ -176,7 +188,7 @@ def _log(events: Any, name: str, settle: Callable[[np.ndarray, Clock], Setting],
         raise InputError(f"The event in {where(event)} is a self-loop. Correct or remove it.")
     if setting.spells and "type" not in table:
         if "type" in keys:
-            event_rows(data, *columns.values(), type="type")  # names the cell that is at fault
+            event_rows(data, when, sender, receiver, type="type")  # names the cell that is at fault
         raise InputError(
             f"A durational model needs starts and ends, and {name} has no type or end column. "
             "Give read_events type= or end=, or use rem for events without a duration."
@@ -190,9 +202,8 @@ def _log(events: Any, name: str, settle: Callable[[np.ndarray, Clock], Setting],
             raise InputError(f"Every row of {name} has type 0, which marks an end. Drop the type column.")
         if not is_start.all():
             text = (
-                f"{counted((~is_start).sum(), 'row')} with type 0 were taken for ends and left out, as this "
-                "model is of starts alone. Use dem to model ends too. If type means something else, "
-                "rename that column."
+                f"This model is of starts alone, which leaves out {counted((~is_start).sum(), 'end')} (type 0). "
+                "Use dem to model ends too. If type means something else, rename that column."
             )
             notes.append(Note("ends_left_out", "warning", text))
         table = table[is_start].drop(columns="type").reset_index(drop=True)

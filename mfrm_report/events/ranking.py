@@ -186,7 +186,7 @@ def _logs(fit: EventFit, later: Any, earlier: Any) -> tuple[EventLog, EventLog]:
             f"at {clock.text(end)}. Split the events by time, or the model has seen what it predicts."
         )
     check_limit("events", len(train.time) + len(test.time), EVENTS, "Take a shorter period.")
-    return test, train.followed_by(test)
+    return test, train.followed_by(test).checked()
 
 
 def _candidates(history: History, times: np.ndarray, bar: Any) -> Iterator[_Candidates]:
@@ -250,9 +250,9 @@ def _probabilities(test: EventLog, best: np.ndarray, labels: np.ndarray, totals:
     best, labels = np.take_along_axis(best, order, 1), np.take_along_axis(labels, order, 1)
     filled = best > -np.inf
     event, scores, (dyad, is_start) = np.nonzero(filled)[0], best[filled], np.divmod(labels[filled], 2)
-    actors = pd.array(test.setting.actors, dtype="str")
-    table = pd.DataFrame({"Event": event, "time": test.table["time"].array.take(event)})
-    table["sender"], table["receiver"] = map(actors.take, np.divmod(dyad, len(actors)))
+    table = pd.DataFrame(
+        {"Event": event, "time": test.table["time"].array.take(event)} | test.setting.pairs(dyad)
+    )
     if test.setting.spells:
         table["type"] = is_start
     observed = (dyad == test.dyad[event]) & (is_start == test.is_start[event])

@@ -6,7 +6,7 @@ changes of layers into changes of channels, so its size follows the changes and 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -201,7 +201,7 @@ class Track(NamedTuple):
 
 
 @kernel
-def _after(times: np.ndarray, low: int, high: int, moment: float) -> int:
+def _after(times: np.ndarray, low: Any, high: Any, moment: float) -> int:
     """The first place from `low` to `high` whose time is past `moment`."""
     while low < high:
         middle = (low + high) // 2

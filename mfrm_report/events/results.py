@@ -165,10 +165,8 @@ class EventFit(Result):
         residuals = np.full(len(log.time), np.nan)
         for part, intensity in self.parts.items():
             formula, own = self.formula_of(part), belongs_to(part, log) & (log.time > self.start)
-            weights, grid = (
-                intensity.weights(formula, len(self.actors)),
-                np.union1d(intensity.edges, log.time[own]),
-            )
+            weights = intensity.weights(formula, len(self.actors))
+            grid = np.union1d(intensity.edges, log.time[own])
             totals = np.zeros(len(grid) - 1)
             for rows in exposures(History(log, formula.terms, part, self.covariates), grid):
                 log_rate = (rows.statistics @ weights.coefficients)[rows.cell] + weights.of_actors(rows.dyad)

@@ -92,9 +92,7 @@ def simulate_events(
     if end is None and len(drawn) < most:
         raise DesignError(f"Every rate is zero after {len(drawn):,} events. Give end= in place of n_events=.")
     time, dyad, is_start = np.array(drawn, float).reshape(-1, 3).T
-    labels = pd.array(setting.actors, dtype="str")
-    senders, receivers = map(labels.take, np.divmod(dyad.astype(int), setting.n))
-    events = pd.DataFrame({"time": setting.clock.times(time), "sender": senders, "receiver": receivers})
+    events = pd.DataFrame({"time": setting.clock.times(time)} | setting.pairs(dyad.astype(int)))
     return events.assign(type=is_start.astype(np.int64)) if setting.spells else events
 
 

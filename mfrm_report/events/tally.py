@@ -129,10 +129,8 @@ def keep_best(
                         child += child + 1 < size and best[event, child + 1] < best[event, child]
                         if best[event, child] >= scores[k]:
                             break
-                        best[event, node], best_labels[event, node] = (
-                            best[event, child],
-                            best_labels[event, child],
-                        )
+                        best[event, node] = best[event, child]
+                        best_labels[event, node] = best_labels[event, child]
                         node, child = child, 2 * child + 1
                     best[event, node], best_labels[event, node] = scores[k], labels[k]
                     floor[event] = best[event, 0]

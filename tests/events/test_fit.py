@@ -116,8 +116,8 @@ def test_effects_without_events_are_minus_infinity_and_still_rank():
 
 def test_events_after_the_end_and_ends_of_spells_are_counted_out():
     fit = mr.rem(EVENTS, "inertia()", directed=True, end=30)
-    assert fit.notes[0].text.startswith(f"{(EVENTS['time'] > 30).sum()} events after the end")
-    with pytest.warns(mr.MfrmReportWarning, match=f"{(CONTACTS['type'] == 0).sum()} rows with type 0"):
+    assert fit.notes[0].text.endswith(f"after the end: {(EVENTS['time'] > 30).sum()} events.")
+    with pytest.warns(mr.MfrmReportWarning, match=f"{(CONTACTS['type'] == 0).sum()} ends"):
         assert len(mr.rem(CONTACTS, "inertia()", directed=False).events) == CONTACTS["type"].sum()
 
 

@@ -57,6 +57,16 @@ def test_edgelist_train_replaces_the_history(fit):
     assert longer != mr.get_ranking(fit, TEST[40:]).ranks["Rank"].tolist()
 
 
+def test_a_covariate_goes_on_changing_after_training():
+    moved, ages = TEST["time"].iloc[70], np.arange(14.0)
+    covariates = {"age": {0: ages, moved: ages[::-1]}}
+    fit = mr.rem(TRAIN, "monadic_cov('age', fun='sender')", directed=True, covariates=covariates)
+    listed = mr.get_ranking(fit, TEST, return_probabilities=True).probabilities.query("Observed")
+    age = np.where(TEST["time"] > moved, 14 - TEST["sender"].astype(int), TEST["sender"].astype(int) - 1)
+    intercept, slope = fit.coefficients["Estimate"]
+    np.testing.assert_allclose(listed["Score"], intercept + slope * age)
+
+
 def test_verbose_shows_progress(fit, capsys):
     mr.get_ranking(fit, TEST)
     assert capsys.readouterr().err == ""

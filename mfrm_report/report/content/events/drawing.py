@@ -37,8 +37,9 @@ def draw_effects(figure: "Figure", data: dict[str, Any]) -> None:
     )
     axes.set_xscale("log")
     spread = bounds.max(initial=1) / bounds.min(initial=1)
-    ticks = MaxNLocator(6) if spread < 6 else LogLocator(subs=(1, 2, 5) if spread < 500 else (1,), numticks=7)
-    axes.xaxis.set_major_locator(ticks)
+    even = MaxNLocator(7, steps=[1, 2, 5, 10])  # with these steps, 1 is a tick
+    powers = LogLocator(subs=(1, 2, 5) if spread < 500 else (1,), numticks=7)
+    axes.xaxis.set_major_locator(even if spread < 5 else powers)
 
 
 def _panels(
@@ -64,10 +65,8 @@ def draw_baseline(figure: "Figure", data: dict[str, Any]) -> None:
         kind = times.dtype.kind
         if kind != "f":
             times = times.dt.tz_localize(None) if kind == "M" else times.dt.total_seconds() / 3600
-        level, reach = (
-            rows["Centred"].to_numpy().repeat(2),
-            1.96 * rows["SE"].fillna(0).clip(upper=5).to_numpy().repeat(2),
-        )
+        level = rows["Centred"].to_numpy().repeat(2)
+        reach = 1.96 * rows["SE"].fillna(0).clip(upper=5).to_numpy().repeat(2)
         axes.fill_between(
             times, np.exp(level - reach), np.exp(level + reach), color=BLUE, alpha=0.18, linewidth=0
         )
@@ -98,7 +97,12 @@ def draw_recall(figure: "Figure", data: dict[str, Any]) -> None:
     for axes, rows in panels:
         for name, curve in rows.groupby("Ranking", sort=False):
             colour, dash, width = _LINES[name]
-            look = {"color": colour, "linestyle": dash, "linewidth": width, "marker": "o" * (len(curve) == 1)}
+            look: dict[str, Any] = {
+                "color": colour,
+                "linestyle": dash,
+                "linewidth": width,
+                "marker": "o" * (len(curve) == 1),
+            }
             axes.plot(curve["Cutpoint"], curve["Recall"], label=name, clip_on=False, **look)
         axes.set_title(f"{axes.get_title('left')} ({rows['N'].iloc[0]:,})")
         axes.set(xscale="log", xlabel="Number of guesses", ylim=(0, 1))

@@ -30,10 +30,8 @@ def _part_column(fit: EventFit) -> dict[str, str]:
 
 
 def _design(fit: EventFit) -> Section:
-    clock, counts = (
-        fit.setting.clock,
-        {name: part.baseline["Events"].sum() for name, part in fit.parts.items()},
-    )
+    clock = fit.setting.clock
+    counts = {name: part.baseline["Events"].sum() for name, part in fit.parts.items()}
     held = " and ".join(counted(count, name[:-1]) for name, count in counts.items())
     text = (
         f"A {'durational' if fit.setting.spells else 'relational'} event model was fitted to {held} among "
@@ -57,7 +55,7 @@ def _design(fit: EventFit) -> Section:
         "LogLikelihood": "Log-likelihood",
         "Converged": "Converged",
     }
-    blocks = (
+    blocks: tuple[Block, ...] = (
         Text(text),
         Table(
             "event_model",
@@ -83,9 +81,8 @@ def _rate_ratios(fit: EventFit) -> pd.DataFrame:
         words = [meaning(term, fit.setting) for term in terms]
         table = part.coefficients.assign(Part=name, Meaning=[one[0].upper() + one[1:] for one in words])
         tables.append(table.assign(Contrast=list(map(contrast, terms))))
-    table = pd.concat(tables, ignore_index=True).query(
-        "Term != @INTERCEPT", local_dict={"INTERCEPT": INTERCEPT}
-    )
+    table = pd.concat(tables, ignore_index=True)
+    table = table[table["Term"] != INTERCEPT]
     for column, sign in (("RateRatio", 0), ("Lower", -1), ("Upper", 1)):
         table[column] = np.exp(np.clip(table["Estimate"] + sign * _Z * table["SE"], -700, 700))
     return table[["Part", "Term", "Meaning", "RateRatio", "Lower", "Upper", "Contrast", "p"]]
@@ -106,11 +103,12 @@ def _effects(fit: EventFit) -> Section:
     if len(table):
         headers = {"Meaning": "Statistic", "RateRatio": "Rate ratio", "Lower": "95% from", "Upper": "to"}
         caption = (
-            "A ratio of 2 doubles a pair's rate, with the other terms held fixed. A 2.7-fold rise is that of "
-            "one plus the statistic. These are associations: pairs that differ in ways the model lacks can "
-            "produce them too."
+            "A ratio of 2 doubles a pair's rate, with the other terms held fixed. These are associations: "
+            "pairs that differ in ways the model lacks can produce them too."
         )
-        columns = _part_column(fit) | headers | {"Contrast": "Compares", "p": "p"}
+        if table["Contrast"].str.contains("fold").any():
+            caption += " A 2.7-fold rise is of one plus the statistic, as from 0 to 1.7 or from 9 to 26."
+        columns = _part_column(fit) | headers | {"Contrast": "Applies", "p": "p"}
         formats = dict.fromkeys(["RateRatio", "Lower", "Upper"], ".3f") | {"p": "p"}
         ratios = Table(
             "rate_ratios",
@@ -148,10 +146,10 @@ def _effect_findings(table: pd.DataFrame) -> Iterator[Note]:
         rate = {"events": "event rate", "starts": "rate of starting", "ends": "rate of ending"}[str(part)]
         for row in clear.head(3).itertuples():
             text = (
-                f"{row.Meaning}: the {rate} is {ratio(row.RateRatio)} times as high, {row.Contrast} "
+                f"{row.Meaning}: the {rate} is {ratio(row.RateRatio)} times as high {row.Contrast} "
                 f"(95% interval {ratio(row.Lower)} to {ratio(row.Upper)})."
             )
-            yield Note("event_effect", "info", text.replace(", for each", " for each"))
+            yield Note("event_effect", "info", text)
         if clear.empty:
             yield Note("no_event_effect", "info", f"No term has a clear effect on the {rate}.")
 
@@ -176,10 +174,10 @@ def _baseline(fit: EventFit) -> Section:
         )
         for intercept in part.coefficients["Estimate"][part.coefficients["Term"] == INTERCEPT]:
             wait = np.exp(min(-intercept, 700))
-            first = "" if steady else " in the first interval that has events"
+            first = "" if steady else ", at first"
             text += (
-                f" With every statistic at zero, a pair at risk would wait {about(wait, fit.setting)} on "
-                f"average for its next {name[:-1]}{first}."
+                f" With every statistic at zero, a pair's rate is one {name[:-1]} in "
+                f"{about(wait, fit.setting)} at risk{first}."
             )
         blocks.append(Text(text))
     if len(fit.baseline) > len(fit.parts):
@@ -243,7 +241,7 @@ def _residuals(fit: EventFit) -> Section:
             "lifts the plot at the left whatever the model, so their timing is not judged."
         )
         notes.append(Note("timing_tied", "info", text))
-    blocks = (
+    blocks: tuple[Block, ...] = (
         *(note for note in notes if note.severity != "warning"),
         _residual_plot(parts),
         Table("event_residuals", "Cox-Snell residuals", residuals, "study_diagnostics", rows=0),

@@ -9,10 +9,15 @@ from scipy.special import digamma, stdtrit
 from ....core.notes import Note, Severity, counted
 from ....core.results import Result
 from ....events.ranking import HITS, RULES, EventRanking, mean_reciprocal_rank, recall_curve
-from ...model import Plot, Public, Section, Table, Text
+from ...model import Block, Plot, Public, Section, Table, Text
 from ...registry import describes, plots
 
 _NAMES = {"Model": "Model", "MostFrequent": "Most frequent pair", "MostRecent": "Most recent pair"}
+# What to try when a rule does as well as the model.
+_ADVICE = {
+    "MostFrequent": "Terms for what lasts between a pair, such as a covariate, may help.",
+    "MostRecent": "Terms for recent activity, such as inertia with a short window, may help.",
+}
 # Events close in time are alike, so an interval comes from the means of this many runs of them.
 _RUNS = 10
 # Fewer new pairs than this make no finding.
@@ -21,6 +26,8 @@ _FEWEST = 10
 
 def _groups(ranking: EventRanking) -> dict[str, pd.DataFrame]:
     events = ranking.comparison.assign(Candidates=ranking.ranks["Candidates"])
+    if not events["NewPair"].any():
+        return {"All": events}
     groups = {
         "All": events,
         "Repeated pairs": events[~events["NewPair"]],
@@ -49,8 +56,8 @@ def recall_plot(ranking: EventRanking) -> Plot:
     ]
     caption = (
         "How often the pair that came next was among the top guesses. The model adds something where its "
-        "line lies above the others. The two simple rules put all new pairs last."
-    )
+        "line lies above the others."
+    ) + " The two simple rules put all new pairs last." * bool(ranking.comparison["NewPair"].any())
     data = {"curves": pd.concat(curves, ignore_index=True)}
     return Plot("recall", "event_recall", "Recall of the test events", data, caption, Public())
 
@@ -91,7 +98,7 @@ def _findings(ranking: EventRanking, summary: pd.DataFrame) -> Iterator[Note]:
         f"{candidates:,.0f} held the right pair for {hit['All', 'Model']:.0%} of {counted(size, 'test event')}, "
         f"against {hit['All', _NAMES[rule]]:.0%} for that rule and {_share(hit['All', 'Chance'])} by chance."
     )
-    yield Note("prediction", severity, text)
+    yield Note("prediction", severity, text if outcome > 0 else f"{text} {_ADVICE[rule]}")
     if (new := int(ranking.comparison["NewPair"].sum())) >= _FEWEST:
         text = (
             f"{counted(new, 'test event')} ({_share(new / size)}) involved a pair with no earlier interaction. "
@@ -113,11 +120,12 @@ def describe_ranking(ranking: EventRanking, results: Sequence[Result]) -> list[S
     )
     if "type" in ranking.ranks:
         text += " Possible starts and possible ends were ranked together."
+    if not ranking.comparison["NewPair"].any():
+        text += " Every one was of a pair that had interacted before."
     if within := int((ranking.ranks["Rank"] <= ranking.k_max).sum()):
-        text += (
-            f" The {within:,} ranked within {ranking.k_max:,} have a median rank of {ranking.median_rank:,.1f} "
-            f"and a mean of {ranking.mean_rank:,.1f}."
-        )
+        which = "The events" if within == size else f"The {within:,} ranked within {ranking.k_max:,}"
+        median, mean = ranking.median_rank, ranking.mean_rank
+        text += f" {which} have a median rank of {median:,.1f} and a mean of {mean:,.1f}."
     tops = {f"Top{k}": f"In top {k}" for k in HITS}
     comparison = Table(
         "ranking_comparison",
@@ -127,7 +135,7 @@ def describe_ranking(ranking: EventRanking, results: Sequence[Result]) -> list[S
             f"MRR is the mean of 1 / rank, with 0 for a rank past {ranking.k_max:,}; 1 is perfect. Ties are "
             f"settled by the method '{ranking.ties_method}'."
         ),
-        columns={"Events": "Test events", "N": "Number", "Ranking": "Ranked by", "MRR": "MRR"} | tops,
+        columns={"Events": "Test events", "Ranking": "Ranked by", "MRR": "MRR"} | tops,
         formats={"MRR": ".3f"} | dict.fromkeys(tops, ".1%"),
         public=Public(),
     )
@@ -141,7 +149,7 @@ def describe_ranking(ranking: EventRanking, results: Sequence[Result]) -> list[S
         exported.append(
             Table("probabilities", "The best candidates for each event", ranking.probabilities, rows=0)
         )
-    blocks = (Text(text), *ranking.notes, recall_plot(ranking), comparison, *exported)
+    blocks: tuple[Block, ...] = (Text(text), *ranking.notes, recall_plot(ranking), comparison, *exported)
     return [
         Section("event_ranking", "Predicting later events", blocks, tuple(_findings(ranking, summary)), 25)
     ]

@@ -76,15 +76,15 @@ def about(span: float, setting: Setting) -> str:
 
 
 def contrast(term: Term) -> str:
-    """What a term's rate ratio compares."""
+    """What a term's rate ratio compares, to follow "twice as high"."""
     if (term.name == "ps" or term.variant == "same") and term.transformation == "identity":
-        return "yes against no"
+        return "where this holds"
     return {
         "identity": "for each one more",
         "log": "for each 2.7-fold rise",
-        "recip": "none against very many",
-        "bin": "any against none",
-        "sig": "very many against none",
+        "recip": "with none as with very many",
+        "bin": "with any as with none",
+        "sig": "with very many as with none",
     }[term.transformation]
 
 
