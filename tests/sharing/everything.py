@@ -39,10 +39,18 @@ def residual_results(fit):
     )
 
 
+def event_results():
+    events = mr.example_events("contacts")[:300]
+    events = events.assign(sender=ACTOR + events.sender, receiver=ACTOR + events.receiver)
+    actors = [*sorted({*events.sender, *events.receiver}), ACTOR + "silent"]
+    fit = mr.dem(events[:260], "degrees + baseline(intervals=2)", "duration()", directed=False, actors=actors)
+    return fit, mr.get_ranking(fit, events[260:], k_max=5, return_probabilities=True)
+
+
 @functools.cache
 def results():
     fit = mr.fit_mfrm(ratings(), "Pupil", ["Rater", "Criterion"], "Score")
-    return (fit, mr.diagnose_mfrm(fit), *residual_results(fit), *linking_results(fit))
+    return (fit, mr.diagnose_mfrm(fit), *residual_results(fit), *linking_results(fit), *event_results())
 
 
 def assert_same(new, old):
