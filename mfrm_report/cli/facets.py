@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from . import options
 from .app import app
 from .output import OutFolder, ThemeFile, deliver
+from .review import review
 
 
 @app.command()
@@ -19,19 +21,23 @@ def facets(
             metavar="FACET", help="The name or number of the facet that is rated, if it is misjudged."
         ),
     ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as cp1252. Detected by default.")
-    ] = None,
+    encoding: options.Encoding = None,
+    calibrate: options.Calibrate = None,
+    jobs: options.Jobs = 1,
+    feedback: options.Feedback = False,
     theme: ThemeFile = None,
 ) -> None:
     """Run a Facets specification as it is, by JML, and write its report."""
-    from ..diagnostics.bias import estimate_bias
-    from ..diagnostics.diagnose import diagnose_mfrm
     from ..ratings.from_facets import fit_facets
     from ..reading.facets import read_facets
 
     specification = read_facets(spec, person, encoding)
     fit = fit_facets(specification)
-    diagnosis = diagnose_mfrm(fit, rater_facet=specification.rater_facet)
-    biases = [estimate_bias(fit, facet_a=first, facet_b=second) for first, second in specification.bias]
-    deliver([fit, diagnosis, *biases], out, title=specification.title, theme=theme)
+    results = review(
+        fit,
+        rater_facet=specification.rater_facet,
+        bias=specification.bias or None,
+        calibrate=calibrate,
+        n_jobs=jobs,
+    )
+    deliver(results, out, specification.title, theme, feedback=feedback)
