@@ -26,7 +26,6 @@ for persons, raters in ((60, 4), (300, 12), (2000, 60)):
         fit = mr.fit_mfrm(data.assign(Group=data.index // 10 % 2), "Person", ["Rater", "Criterion"], "Score")
         results = [mr.estimate_bias(fit), mr.q3_statistic(fit), mr.analyze_residual_pca(fit, "Criterion")]
         codes = {note.code for note in mr.mfrm_report(*results, mr.analyze_dff(fit)).findings}
-        rater_pairs = mr.q3_statistic(fit, "Rater").pairs["Flagged"].any()
-        rows.append({name: code in codes for name, code in FINDINGS.items()} | {"Q3 of raters": rater_pairs})
+        rows.append({name: code in codes for name, code in FINDINGS.items()})
     rates = ", ".join(f"{name} {rate:.1%}" for name, rate in pd.DataFrame(rows).mean().items())
     print(f"{persons} persons, {raters} raters, {REPS} data sets: {rates}", flush=True)
