@@ -42,13 +42,15 @@ def delimited_rows(text: str, wanted: set[str], name: str, most_rows: int) -> pd
     reader = csv.reader(io.StringIO(text[:2_000_000]), delimiter=separator, skipinitialspace=True)
     width = len(next(reader))
     check_size(name, text.count("\n"), width, most_rows)
+    # The spare columns show rows that are longer than the header. As categories they cost little.
+    kinds = ["str"] * width + ["category"] * 8
     try:
         grid = pd.read_csv(
             io.BytesIO(text.encode()),
             sep=separator,
             header=None,
-            names=range(width + 8),  # room to see rows that are longer than the header
-            dtype="category",
+            names=range(len(kinds)),
+            dtype=dict(enumerate(kinds)),
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -66,9 +68,8 @@ def delimited_rows(text: str, wanted: set[str], name: str, most_rows: int) -> pd
 
 def _aligned(grid: pd.DataFrame, width: int, separator: str, name: str) -> pd.DataFrame:
     """`grid` as wide as its header, if no row has slipped out of its columns."""
-    for _, cells in grid.items():
-        texts = cells.cat.categories
-        for cell in texts[texts.str.contains("\n")]:
+    for _, cells in grid.iloc[:, :width].items():
+        for cell in cells[cells.str.contains("\n", regex=False)].unique():
             # Rows caught between two stray quotation marks have a row's separators. Prose has ", ".
             counts = [line.count(separator) for line in cell.split("\n")]
             like_rows = {counts[0] + counts[-1], *counts[1:-1]} == {width - 1}
@@ -83,7 +84,7 @@ def _aligned(grid: pd.DataFrame, width: int, separator: str, name: str) -> pd.Da
         if row_names.is_unique and row_names.str.isdigit().all():
             # R's write.table gives its row numbers no header.
             body = grid.iloc[1:, 1 : width + 1].set_axis(range(width), axis=1)
-            return pd.concat([grid.iloc[:1, :width].astype("str"), body.astype("str")])
+            return pd.concat([grid.iloc[:1, :width], body.astype("str")])
     raise _too_long(name, beyond.any(axis=1).idxmax(), width, separator)
 
 

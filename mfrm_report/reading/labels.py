@@ -34,8 +34,6 @@ def as_text(value: object) -> str:
 def distinct_text(values: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """A code for each value, and the text of each code. Missing values have the text ""."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    if isinstance(distinct, pd.CategoricalIndex) and isinstance(distinct.categories.dtype, pd.StringDtype):
-        distinct = distinct.astype("str")
     if distinct.dtype.kind in "iu" or isinstance(distinct.dtype, pd.StringDtype):
         text = pa.table({"text": distinct.array})["text"]
         return codes, text.cast(pa.string()).combine_chunks().fill_null("")
