@@ -73,9 +73,11 @@ def fit_plot(review: Review, facet: str) -> Plot:
     if facet == review.facet:
         table["High"] = review.raters["Erratic"].fillna(False).astype(bool)
     table, cut = _both_ends(table, "Infit")
+    diamonds = f" Diamonds are flagged{' against the rest of the panel' * (review.calibration is None)}."
+    diamonds *= bool(table["High"].any())
     caption = (
         "Further right means less predictable ratings. Infit follows the general pattern, and outfit the rare "
-        f"surprises. {bands}{' Diamonds are flagged.' * bool(table['High'].any())}{cut}"
+        f"surprises. {bands}{diamonds}{cut}"
     )
     return Plot("fit", "fit", "Consistency", {"levels": table}, caption, Public({"Level": facet}))
 

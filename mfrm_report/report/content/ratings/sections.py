@@ -77,7 +77,7 @@ def describe_diagnostics(diagnostics: MfrmDiagnostics, results: Sequence[Result]
         rater_section(review),
         scale_section(review),
         person_section(review),
-        Section("unexpected", "Unexpected ratings", (tables.unexpected_table(diagnostics),), order=45),
+        Section("unexpected", "Unexpected ratings", tables.unexpected_blocks(diagnostics), order=45),
     ]
     if not fit.converged:
         judged = [replace(section, findings=()) for section in judged]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from ....diagnostics.diagnose import MfrmDiagnostics
 from ....ratings.result import MfrmFit
-from ...model import ROW_FACET, Public, Table
+from ...model import ROW_FACET, Public, Table, Text
 from .review import higher_means
 from .scale import owner
 
+_MOST_LEVELS = 25
 _BY_ROW = Public({"Level": ROW_FACET})
 _ESTIMATES = {"Measure": "Measure", "SE": "SE"}
 
@@ -43,6 +44,9 @@ def facet_table(diagnostics: MfrmDiagnostics, facet: str) -> Table:
     if fit.measures.loc[fit.measures["Facet"] == facet, "Anchored"].any():
         headers["Displacement"] = "Displacement"
         caption += " Displacement is how far these ratings would move a measure that is held fixed."
+    if len(table) > _MOST_LEVELS:
+        table = table.sort_values("Measure", key=lambda each: -(each - each.mean()).abs(), kind="stable")
+        caption += " Those furthest from the average come first."
     if table["Extreme"].any():
         caption += " A level with only lowest or only highest scores has no fit statistics."
     formats = {"InfitZSTD": ".1f", "OutfitZSTD": ".1f"}
@@ -54,7 +58,7 @@ def facet_table(diagnostics: MfrmDiagnostics, facet: str) -> Table:
         caption,
         headers,
         formats,
-        25,
+        _MOST_LEVELS,
         _BY_ROW,
     )
 
@@ -82,16 +86,16 @@ def separation_table(diagnostics: MfrmDiagnostics) -> Table:
     )
 
 
-def unexpected_table(diagnostics: MfrmDiagnostics) -> Table:
+def unexpected_blocks(diagnostics: MfrmDiagnostics) -> tuple[Text, Table]:
     fit, table = diagnostics.fit, diagnostics.unexpected
+    far = f"{diagnostics.unexpected_from:g} or more standard deviations from what the model expects"
+    text = f"No rating lies {far}."
+    if len(table):
+        share = f"{len(table):,} of {len(fit.data):,} ratings ({len(table) / len(fit.data):.1%})"
+        text = f"{share} {'lie' if len(table) > 1 else 'lies'} {far}. Check for slips in marking or typing."
     headers = {name: name for name in (fit.person, *fit.facets, "Score", "Expected")}
-    caption = (
-        f"{len(table):,} of {len(fit.data):,} ratings ({len(table) / len(fit.data):.1%}) lie "
-        f"{diagnostics.unexpected_from:g} or more standard deviations from what the model expects. Check them for "
-        "slips in marking or typing."
-    )
     headers["StdResidual"] = "Standard deviations"
-    formats = {"StdResidual": "+.1f", "Score": "g", "Expected": ".1f"}
-    return Table(
-        "unexpected", "The most unexpected ratings", table, "study_diagnostics", caption, headers, formats, 10
+    formats, rows = {"StdResidual": "+.1f", "Score": "g", "Expected": ".1f"}, min(len(table), 10)
+    return Text(text), Table(
+        "unexpected", "The most unexpected ratings", table, "study_diagnostics", "", headers, formats, rows
     )

@@ -99,7 +99,7 @@ def _draw_levels(axes: "Axes", levels: pd.DataFrame, low: float, high: float, le
     if len(levels) > _MOST_LABELS:
         counts, edges = np.histogram(levels["Measure"], 60, (low, high))
         axes.stairs(0.3 * counts / counts.max(), edges, orientation="horizontal", fill=True, color=SKY)
-        levels, start = pd.concat([levels.head(8), levels.tail(8)]), 0.2
+        levels, start = pd.concat([levels.head(5), levels.tail(5)]), 0.2
     measure, gap = levels["Measure"].to_numpy(), (high - low) * _LINE / _HEIGHT
     # The nearest heights that keep the order and stay a line apart.
     stack = gap * np.arange(len(measure))
