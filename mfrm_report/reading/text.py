@@ -11,7 +11,8 @@ from ..core.notes import Note
 
 # A table has too few words to tell code pages apart. With more candidates, Western names come out as
 # Central European ones, and valid UTF-8 in Chinese or Japanese as something else.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_CODE_PAGES = {"cp1252": "Western European", "cp932": "Japanese"}
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", *_CODE_PAGES]
 _ADVICE = (
     "Save it as UTF-8, or give its encoding (--encoding): cp1250 for Central European, cp1251 for Cyrillic, "
     "cp932 for Japanese, gbk for Chinese or cp949 for Korean."
@@ -51,10 +52,11 @@ def read_text(file: Path, encoding: str | None = None, notes: list[Note] | None 
     else:
         match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
         if match is None:
-            raise InputError(f"{file.name} is not text in Unicode or a Western encoding. {_ADVICE}")
+            raise InputError(f"{file.name} is not text in Unicode, or in a Western or Japanese encoding. {_ADVICE}")
         text = str(match)
-        if match.encoding == "cp1252" and notes is not None and not text.isascii():
-            said = f"The file was read as Western European text (cp1252). Do names look wrong? {_ADVICE}"
+        if match.encoding in _CODE_PAGES and notes is not None and not text.isascii():
+            kind = f"{_CODE_PAGES[match.encoding]} text ({match.encoding})"
+            said = f"The file was read as {kind}. Do names look wrong? {_ADVICE}"
             notes.append(Note("encoding_assumed", "info", said))
     text = text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -163,7 +163,8 @@ def _verdict(bias: BiasAnalysis, cells: pd.DataFrame, setting: Setting) -> Note:
             "bias_untested", "info", f"Bias of {which} cannot be tested, as no cell has two usable ratings."
         )
     text = f"No bias of {which} is both beyond chance and large enough to matter, in {counted(len(tested), 'cell')}."
-    if (reach := -ndtri(ALPHA / 2 / len(tested)) * tested["SE"].median()) > 1:
+    reach = -ndtri(ALPHA / 2 / len(tested)) * tested["SE"].median()
+    if reach > 1 or tested["N"].median() < 10:
         typical = counted(tested["N"].median(), "rating")
         text += (
             f" With typically {typical} a cell, bias under {number(reach, 1)} logits would usually be missed."

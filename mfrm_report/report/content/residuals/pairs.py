@@ -58,7 +58,7 @@ def dependence_note(setting: Setting, facet: str, table: pd.DataFrame, value: st
                 f"So do {'; '.join(f'{level(facet, a)} and {level(facet, b)}' for a, b in others)}."
             )
         advice = (
-            "Check whether they confer, see each other's scores, or share a reading of the rubric."
+            "They may confer, or share a reading of the rubric from which other raters depart."
             if setting.is_raters(facet)
             else "Check whether their descriptors overlap. If so, reliability is overstated."
         )
