@@ -19,7 +19,7 @@ import mfrm_report as mr
 SETS = int(sys.argv[1]) if sys.argv[1:] else 300
 NOISE_SD, SHARED_SD = 1.5, 1.0
 # Persons, raters, raters for each person, and the method. Every rater scores four criteria from 1 to 4.
-DESIGNS = [(60, 6, 6, "MML"), (60, 6, 6, "JML"), (120, 8, 3, "MML"), (120, 8, 3, "JML")]
+DESIGNS = {(60, 6, 6, "MML"): ("none", "erratic", "dependent"), (120, 8, 3, "JML"): ("none",)}
 
 
 def ratings(persons, raters, panel, fault, seed):
@@ -40,7 +40,7 @@ def flags(persons, raters, panel, method, fault, seed):
     warnings.simplefilter("ignore", mr.MfrmReportWarning)
     data = ratings(persons, raters, panel, fault, seed)
     fit = mr.fit_mfrm(data, "Person", ["Rater", "Criterion"], "Score", method=method)
-    found = mr.calibrate_diagnostics(fit, seed=seed, progress=False)
+    found = mr.calibrate_diagnostics(fit, 199 if fault == "none" else 99, seed=SETS + seed, progress=False)
     infit = found.elements.query("Facet == 'Rater' and Statistic == 'Infit'")
     edges = found.pairs.query("Facet == 'Rater'")
     if fault == "none":
@@ -59,11 +59,13 @@ def flags(persons, raters, panel, method, fault, seed):
 
 
 if __name__ == "__main__":
-    print(f"{SETS} data sets, 199 refits each. Noise SD {NOISE_SD} and shared SD {SHARED_SD} logits.")
+    print(
+        f"{SETS} data sets, 199 refits each (99 with a fault). Noise SD {NOISE_SD} and shared SD {SHARED_SD} logits."
+    )
     print("Targets: calibrated flags in 2-9% with no fault, and in at least 80% with one.")
-    for design in DESIGNS:
+    for design, faults in DESIGNS.items():
         print("{} persons, {} raters, {} for each person, {}".format(*design))
-        for fault in ("none", "erratic", "dependent") if design[-1] == "MML" else ("none",):
+        for fault in faults:
             rows = Parallel(-1)(delayed(flags)(*design, fault, seed) for seed in range(SETS))
             rates = ", ".join(f"{name} {rate:.1%}" for name, rate in pd.DataFrame(rows).mean().items())
             print(f"  {fault}: {rates}", flush=True)

@@ -43,7 +43,7 @@ from .sharing.privacy import share_archive as share_archive
 from .sharing.replay import replay_archive as replay_archive
 from .simulation.calibration import calibrate_diagnostics as calibrate_diagnostics
 from .simulation.detection import evaluate_mfrm_signal_detection as evaluate_mfrm_signal_detection
+from .simulation.extraction import extract_mfrm_sim_spec as extract_mfrm_sim_spec
 from .simulation.generate import simulate_mfrm_data as simulate_mfrm_data
 from .simulation.spec import build_mfrm_sim_spec as build_mfrm_sim_spec
-from .simulation.spec import extract_mfrm_sim_spec as extract_mfrm_sim_spec
 from .simulation.stability import cluster_stability as cluster_stability

@@ -57,7 +57,8 @@ def read_study(file: Path) -> dict[str, Any]:
     from ..reading.text import existing_file, read_text
     from ..sharing.calibrations import fit_in
     from ..simulation.detection import evaluate_mfrm_signal_detection
-    from ..simulation.spec import build_mfrm_sim_spec, extract_mfrm_sim_spec
+    from ..simulation.extraction import extract_mfrm_sim_spec
+    from ..simulation.spec import build_mfrm_sim_spec
 
     try:
         given = tomllib.loads(read_text(existing_file(file)))

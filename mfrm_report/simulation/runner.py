@@ -54,6 +54,9 @@ class Workers:
             raise InputError(f"n_jobs must be a number of workers, or -1 for all cores, not {self.n_jobs!r}.")
         if self.client is not None and self.scheduler is not None:
             raise InputError("Give a Dask client or a scheduler's address, but not both.")
+        # Given no address, Dask would start a cluster of its own.
+        if self.scheduler is not None and not (isinstance(self.scheduler, str) and self.scheduler.strip()):
+            raise InputError(f"scheduler must be an address such as tcp://HOST:8786, not {self.scheduler!r}.")
 
     def run(
         self, label: str, trial: Trial, seeds: Sequence[int], checkpoint: Checkpoint | None = None
@@ -100,8 +103,10 @@ class Workers:
         except ImportError:
             raise InputError("A cluster needs Dask. Run: pip install 'mfrm-report[cluster]'") from None
         with ExitStack() as stack:
+            client = self.client
             try:
-                client = self.client or stack.enter_context(Client(self.scheduler, set_as_default=False))
+                if client is None:
+                    client = stack.enter_context(Client(self.scheduler, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise InputError(
                     f"No Dask scheduler answers at {self.scheduler!r} ({error}). "

@@ -47,10 +47,18 @@ def event_results():
     return fit, mr.get_ranking(fit, events[260:], k_max=5, return_probabilities=True)
 
 
+def simulation_results(fit):
+    network = mr.mfrm_residual_network(fit, facet="Criterion", missing="complete", clusters=2)
+    spec = mr.extract_mfrm_sim_spec(fit, latent_distribution="empirical")
+    study = mr.evaluate_mfrm_signal_detection(sim_spec=spec, bias_rater=RATER + "R02", reps=2, seed=1)
+    return mr.calibrate_diagnostics(fit, 19, seed=1), mr.cluster_stability(fit, network, 5, seed=1), study
+
+
 @functools.cache
 def results():
     fit = mr.fit_mfrm(ratings(), "Pupil", ["Rater", "Criterion"], "Score")
-    return (fit, mr.diagnose_mfrm(fit), *residual_results(fit), *linking_results(fit), *event_results())
+    follow_ups = (*residual_results(fit), *linking_results(fit), *simulation_results(fit))
+    return (fit, mr.diagnose_mfrm(fit), *follow_ups, *event_results())
 
 
 def assert_same(new, old):

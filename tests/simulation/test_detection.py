@@ -132,6 +132,8 @@ def test_every_way_to_name_a_grid(options):
         ({"model": "GPCM", "slopes": [1, 2, 3], "n_criterion": [3, 4]}, "n_criterion must stay at 3"),
         ({"reps": 10**7}, "the limit is"),
         ({"n_jobs": 0}, "n_jobs must be"),
+        ({"client": 0}, "must be a Dask Client"),
+        ({"scheduler": ""}, "must be an address"),
     ],
 )
 def test_refusals(options, message):

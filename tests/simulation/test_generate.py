@@ -84,6 +84,12 @@ def test_an_extracted_study_is_like_its_source(options):
         mr.simulate_mfrm_data(spec, n_rater=6)
 
 
+def test_a_fit_with_one_facet_has_one_criterion():
+    data = made.ratings(criteria=1)
+    new = mr.simulate_mfrm_data(mr.extract_mfrm_sim_spec(made.fit(data, ["Rater"])), seed=1)
+    assert len(new) == len(data) and set(new.Criterion) == {"C01"}
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
