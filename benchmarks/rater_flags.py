@@ -15,7 +15,7 @@ for persons, raters in ((60, 4), (300, 12), (2000, 60)):
     for seed in range(REPS):
         data = workloads.ratings(persons, raters, seed)[0]
         reading = mr.diagnose_mfrm(mr.fit_mfrm(data, "Person", ["Rater", "Criterion"], "Score")).raters
-        rows.append(reading[["Erratic", "Central", "Wide", "Halo"]].any())
+        rows.append(reading[["Erratic", "Unrelated", "Central", "Wide", "Halo"]].any())
     flagged = pd.DataFrame(rows)
     rates = ", ".join(
         f"{name} {rate:.1%}" for name, rate in flagged.assign(Any=flagged.any(axis=1)).mean().items()

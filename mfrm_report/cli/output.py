@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import InputError
+from ..core.files import LEDGER, output_folder
 
 if TYPE_CHECKING:
     from ..core.results import Result
@@ -44,14 +45,16 @@ def deliver(
     check_replaceable(archive, "complete")
     publish(report, out)
     save_archive(report, archive)
-    typer.echo(
-        f"Archive: {archive} (it names persons; 'mfrm-report archive share' makes a copy that does not)"
-    )
+    typer.echo(f"Archive: {archive} (with any names in your data; see 'mfrm-report archive share')")
     if feedback:
         from ..report.feedback import write_rater_feedback
 
         write_rater_feedback(report, out / "feedback")
         typer.echo(f"A page for each rater: {out / 'feedback'}")
+    elif (out / "feedback" / LEDGER).exists():
+        # An earlier run's pages would contradict this report. An empty set replaces them.
+        with output_folder(out / "feedback", "feedback"):
+            pass
     return report
 
 

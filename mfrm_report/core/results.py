@@ -91,10 +91,13 @@ def analysis(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs.keys() - signature.parameters.keys():
-            raise UnknownArgumentError(
+            raise ArgumentError(
                 f"{function.__name__} has no argument {name!r}. {nearest(name, signature.parameters)}"
             )
-        given = signature.bind(*args, **kwargs)
+        try:
+            given = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise ArgumentError(f"{function.__name__} cannot be called that way: {error}.") from None
         if "seed" in signature.parameters and given.arguments.get("seed") is None:
             given.arguments["seed"] = secrets.randbits(32)
         result = function(*given.args, **given.kwargs)
@@ -105,8 +108,8 @@ def analysis(function: Callable[P, R]) -> Callable[P, R]:
     return run
 
 
-class UnknownArgumentError(InputError, TypeError):
-    """A keyword that the function does not have."""
+class ArgumentError(InputError, TypeError):
+    """A call that does not match the function's arguments."""
 
 
 def _snapshot(value: Any) -> Any:

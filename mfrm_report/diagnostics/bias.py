@@ -195,7 +195,7 @@ def estimate_bias(
         ),
     }
     for clash in {facet_a, facet_b} & {*values, "Level1", "Level2", "Contrast"}:
-        raise InputError(f"The column {clash!r} has the name of a bias statistic. Rename it, and fit again.")
+        raise DesignError(f"The column {clash!r} has the name of a bias statistic. Rename it, and fit again.")
     row, column = np.divmod(key, len(second_labels))
     table = pd.DataFrame({facet_a: texts(first_labels, row), facet_b: texts(second_labels, column)} | values)
     personal = tuple(

@@ -33,9 +33,10 @@ class MfrmDiagnostics(Result):
         FairAverage with FairLower and FairUpper (95%), Measure, SE, ModelSE, Infit, Outfit, their ZSTD,
         PointMeasure, Displacement and Extreme.
     raters : DataFrame
-        A reading of each rater. Shift is the fair average less the panel's, with the flags Severe and Lenient.
-        Noise (Erratic), Spread (Central, Wide) and Distinction between criteria (Halo) are ratios to the median
-        rater. All are missing where there are too few ratings to tell.
+        A reading of each rater, with any anchors released and own thresholds shared. PanelAverage and PanelInfit
+        are the fair average and infit on those terms, and Shift is the first less the panel's mean, with the flags
+        Severe and Lenient. Noise (Erratic), Tracking of the work (Unrelated), Spread (Central, Wide) and Distinction
+        between criteria (Halo) are ratios to the median rater, and missing where there is too little to tell.
     separation : DataFrame
         For persons and each facet: Separation, Strata and Reliability, their Population forms, and the fixed
         ChiSquare. CentredChiSquare and CentredP allow for MML's centred SEs, and are the test to report.
@@ -112,7 +113,7 @@ def diagnose_mfrm(
         rater_facet=rater_facet,
         observations=observations,
         elements=elements,
-        raters=rater_table(fit, rater_facet, elements[elements["Facet"] == rater_facet], residuals),
+        raters=rater_table(fit, rater_facet, elements, residuals),
         separation=separation_table(fit, elements),
         categories=categories,
         guidelines=guideline_table(categories),

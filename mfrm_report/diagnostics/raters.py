@@ -1,15 +1,17 @@
 """A reading of each rater: severity, consistency, use of the scale's width, and halo."""
 
+import functools
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from ..ratings.estimation import Estimate, estimate
-from ..ratings.model import Ratings, combinations
+from ..ratings.model import combinations
 from ..ratings.result import MfrmFit
+from .elements import element_table
+from .fair import Z_95
+from .panel import panel_fit
 from .residuals import Residuals, ratio, zstd
 
 # A rater is flagged only for a difference that is both beyond chance and this large.
@@ -19,11 +21,12 @@ NOISY = 1.3
 NOISY_INFIT = 1.2
 NARROW, WIDE = 0.8, 1.25
 HALO = 0.8
+UNRELATED = 0.6
 ALPHA = 0.05
 # With less, a rater's pattern of scores is not judged.
 LEAST_RATINGS, LEAST_WORKS, LEAST_RATERS = 20, 5, 3
 
-_RATER = re.compile(
+RATER_WORDS = re.compile(
     "rater|judge|review|marker|examiner|grader|assessor|annotator|scorer|reader|evaluator|teacher|llm|model",
     re.I,
 )
@@ -33,73 +36,94 @@ _SETTING = re.compile("task|prompt|occasion|topic|essay|session", re.I)
 
 def names_raters(facet: str) -> bool:
     """Whether a facet could hold raters, going by its name."""
-    return bool(_RATER.search(facet)) or not (_CRITERION.search(facet) or _SETTING.search(facet))
+    return bool(RATER_WORDS.search(facet)) or not (_CRITERION.search(facet) or _SETTING.search(facet))
 
 
 def likely_rater_facet(fit: MfrmFit) -> str:
     """The facet that most likely holds the raters, going by its name."""
-    return min(fit.facets, key=lambda facet: (not _RATER.search(facet), not names_raters(facet)))
+
+    def unlikeness(facet: str) -> tuple[bool, int, bool]:
+        # What follows the word counts against it: "Examiner" is likelier than "Marker role".
+        found = RATER_WORDS.search(facet)
+        return not found, len(facet) - found.end() if found else 0, not names_raters(facet)
+
+    return min(fit.facets, key=unlikeness)
 
 
 def likely_criterion_facet(fit: MfrmFit, rater_facet: str) -> str | None:
     """The facet on whose levels a rater scores one piece of work several times, if there is one."""
     others = [facet for facet in fit.facets if facet != rater_facet and not _SETTING.search(facet)]
-    others = [facet for facet in others if len(fit.labels(facet)) > 1 and not _RATER.search(facet)]
+    others = [facet for facet in others if len(fit.labels(facet)) > 1 and not RATER_WORDS.search(facet)]
     return min(others, key=lambda facet: not _CRITERION.search(facet), default=None)
 
 
-def on_panel_scale(fit: MfrmFit, facet: str) -> tuple[Ratings, Estimate]:
-    """The fit, or if each rater has thresholds that would hide their habits, one in which they share a set."""
-    own = fit.specification.own_scale
-    if fit.step_facet != facet or (own is not None and own.any()):
-        return fit.ratings, fit.estimate
-    ratings = replace(fit.ratings, step_facet=None)
-    model = replace(fit.specification, sloped=False, step_anchors=None, own_scale=None)
-    return ratings, estimate(ratings, model, standard_errors=False)
-
-
 def rater_table(fit: MfrmFit, facet: str, elements: pd.DataFrame, residuals: Residuals) -> pd.DataFrame:
-    """One row for each rater, whose rows of the element table are `elements`."""
+    """One row for each rater, from the fit's element table and residuals."""
+    if (free := panel_fit(fit, facet)) is not fit:
+        fit, residuals = free, Residuals.of(free.ratings, free.estimate)
+        elements = element_table(fit, residuals)
+    elements = elements[elements["Facet"] == facet]
     rater, criterion = fit.codes(facet), likely_criterion_facet(fit, facet)
     work, example = combinations(fit.ratings.person, *(fit.codes(f) for f in fit.facets if f != criterion))
-    panel = _Panel(work, rater[example], len(elements))
-    noise, erratic = panel.compare(residuals, residuals.raw**2, residuals.variance)
-
-    ratings, shared = on_panel_scale(fit, facet)
-    residuals = residuals if shared is fit.estimate else Residuals.of(ratings, shared)
-    spread, unusual = panel.compare(residuals, *_squares_about_means(residuals, rater))
-    within, alike = panel.compare(residuals, *_squares_about_means(residuals, work))
+    panel, infit = _Panel(residuals, work, rater[example], len(elements)), elements["Infit"].to_numpy()
+    noise, erratic = panel.compare(residuals.raw**2, residuals.variance)
+    spread, unusual = panel.compare(*_squares_about_means(residuals, rater))
+    within, alike = panel.compare(*_squares_about_means(residuals, work))
     # Keeping to the middle also makes criteria look alike, and is not halo.
     spread, distinction = np.sqrt(spread), np.sqrt(ratio(within, np.minimum(spread, 1)))
+    distinction = distinction if criterion else distinction * np.nan
+    tracking, apart = _tracking(residuals, rater, np.isfinite(noise))
     return pd.DataFrame(
         {
             "Level": elements["Level"].array,
             **_severity(fit, facet, elements),
+            "PanelInfit": infit,
             "Noise": noise,
-            "Erratic": _flag(
-                noise, erratic & (noise >= NOISY) & (elements["Infit"].to_numpy() >= NOISY_INFIT)
-            ),
+            "Erratic": _flag(noise, erratic & (noise >= NOISY) & (infit >= NOISY_INFIT)),
+            "Tracking": tracking,
+            "Unrelated": _flag(tracking, apart & (tracking <= UNRELATED)),
             "Spread": spread,
             "Central": _flag(spread, unusual & (spread <= NARROW)),
             "Wide": _flag(spread, unusual & (spread >= WIDE)),
-            "Distinction": distinction if criterion else np.nan,
-            "Halo": _flag(distinction if criterion else distinction * np.nan, alike & (distinction <= HALO)),
+            "Distinction": distinction,
+            "Halo": _flag(distinction, alike & (distinction <= HALO)),
         }
     )
 
 
 def _severity(fit: MfrmFit, facet: str, elements: pd.DataFrame) -> dict[str, object]:
-    usual = elements[~elements["Extreme"]]
-    shift = (elements["FairAverage"] - usual["FairAverage"].mean()).to_numpy()
-    if facet in fit.dummy_facets or len(elements) < 2:
-        shift = shift * np.nan
+    usual, fair = elements[~elements["Extreme"]], elements["FairAverage"].to_numpy()
+    shift = fair - (np.nan if facet in fit.dummy_facets or len(elements) < 2 else usual["FairAverage"].mean())
     z = (elements["Measure"] - usual["Measure"].mean()) / elements["SE"].fillna(elements["ModelSE"])
-    clear = _beyond_chance(z.to_numpy()) & (np.abs(shift) >= least_shift(fit))
+    clear = beyond_chance(z.to_numpy()) & (np.abs(shift) >= least_shift(fit))
     return {
+        "PanelAverage": fair,
         "Shift": shift,
+        "ShiftSE": ((elements["FairUpper"] - elements["FairLower"]) / (2 * Z_95)).to_numpy(),
         "Severe": _flag(shift, clear & (shift < 0)),
         "Lenient": _flag(shift, clear & (shift > 0)),
     }
+
+
+def _tracking(residuals: Residuals, rater: np.ndarray, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How scores correlate with their expectations, over what the model predicts. Is that beyond chance?"""
+    if not judged.any():
+        return np.full(len(judged), np.nan), judged
+    total, expected = functools.partial(np.bincount, rater), residuals.expected
+    count = total(residuals.weight)
+    mean, square, noise = (
+        ratio(residuals.weighted(total, v), count) for v in (expected, expected**2, residuals.variance)
+    )
+    signal = np.maximum(square - mean**2, 0)
+    predicted = np.sqrt(ratio(signal, signal + noise))
+    # One score for all work follows none of it.
+    observed = np.nan_to_num(residuals.correlation(total, expected + residuals.raw, expected))
+    typical = np.median(np.nan_to_num(ratio(observed, predicted))[judged])
+    predicted = np.where(judged & (typical * predicted > 0.1), np.minimum(typical * predicted, 0.999), np.nan)
+    z = (np.arctanh(np.clip(observed, -0.999, 0.999)) - np.arctanh(predicted)) * np.sqrt(
+        np.maximum(count - 3, 0)
+    )
+    return observed / predicted, beyond_chance(z)
 
 
 def least_shift(fit: MfrmFit) -> float:
@@ -122,15 +146,15 @@ def _squares_about_means(residuals: Residuals, group: np.ndarray) -> tuple[np.nd
 class _Panel:
     """Compares raters piece of work by piece of work, since one rater's scores for one piece are not independent."""
 
-    def __init__(self, work: np.ndarray, rater_of_work: np.ndarray, raters: int) -> None:
-        self.work, self.rater, self.raters = work, rater_of_work, raters
+    def __init__(
+        self, residuals: Residuals, work: np.ndarray, rater_of_work: np.ndarray, raters: int
+    ) -> None:
+        self.residuals, self.work, self.rater, self.raters = residuals, work, rater_of_work, raters
 
-    def compare(
-        self, residuals: Residuals, observed: np.ndarray, expected: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def compare(self, observed: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each rater's sum of squares over its expectation, with the median rater at 1. Is that beyond chance?"""
         ratings, observed, expected = (
-            residuals.weighted(lambda each: np.bincount(self.work, each), values)
+            self.residuals.weighted(lambda each: np.bincount(self.work, each), values)
             for values in (1.0, observed, expected)
         )
         counts = expected > 1e-12
@@ -141,13 +165,13 @@ class _Panel:
             return np.full(self.raters, np.nan), np.zeros(self.raters, bool)
         dispersion = np.sum((observed / typical - expected) ** 2) / np.sum(expected**2)
         relative = np.where(judged, own / typical, np.nan)
-        return relative, _beyond_chance(zstd(relative, ratio(dispersion * self._total(expected**2), size**2)))
+        return relative, beyond_chance(zstd(relative, ratio(dispersion * self._total(expected**2), size**2)))
 
     def _total(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.rater, values, self.raters)
 
 
-def _beyond_chance(z: np.ndarray) -> np.ndarray:
+def beyond_chance(z: np.ndarray) -> np.ndarray:
     """Two-sided, with Bonferroni's allowance for the number of raters."""
     return 2 * ndtr(-np.abs(z)) * np.isfinite(z).sum() < ALPHA
 

@@ -87,7 +87,7 @@ def code_table(
         else scores
     )
     if repeats := len(rows) - len(combinations(*codes.values())[1]):
-        notes.append(_repeated(repeats, [person, *facets]))
+        notes.append(_repeated(repeats, len(rows), [person, *facets]))
     return Coded(
         table, rows, person, tuple(facets), score, codes, labels, scores, weights[rows], tuple(notes)
     )
@@ -116,10 +116,10 @@ def _dropped(data: pd.DataFrame, dropped: np.ndarray, reason: str) -> Note:
     )
 
 
-def _repeated(count: int, columns: list[str]) -> Note:
+def _repeated(count: int, total: int, columns: list[str]) -> Note:
     return Note(
         "repeated_ratings",
-        "info",
+        "warning" if count > total / 10 else "info",
         f"{counted(count, 'rating')} {'has' if count == 1 else 'have'} the same {listing(columns, 21)} as an earlier "
         "one. All count as separate ratings. If they are copies, remove them; if they are from different "
         "occasions, add the occasion as a facet.",

@@ -114,6 +114,13 @@ def fit_mfrm(
     maxit = whole_number("maxit", maxit)
     if quad_points is not None and whole_number("quad_points", quad_points) > 5000:
         raise InputError("quad_points can be 5,000 at most. Leave it out, and it is chosen from the data.")
+    held = {"anchors": anchors, "group_anchors": group_anchors, "step_anchors": step_anchors}
+    for name, table in held.items():
+        if not isinstance(table, pd.DataFrame | None):
+            raise InputError(
+                f"{name} must be a DataFrame, not a {type(table).__name__}. "
+                "For a file or an earlier fit, pass **anchors_from(source).settings."
+            )
     coded = code_table(data, person, facets, score, weight)
     columns = [coded.person, *coded.facets]
     dummies = [choose("dummy_facets", name, columns) for name in names(dummy_facets)]

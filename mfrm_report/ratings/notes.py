@@ -13,6 +13,8 @@ from .identification import Identification
 from .model import Ratings
 from .result import MfrmFit
 
+_FEW_FOR_JML = 10
+
 
 def _levels(coded: Coded, ratings: Ratings, mask: np.ndarray, most: int = 6) -> str:
     """The marked levels, facet by facet."""
@@ -149,7 +151,23 @@ def estimate_notes(coded: Coded, fit: MfrmFit) -> Iterator[Note]:
             f"There is no measure for {', or for '.join(lost)}: all their ratings involve an element that "
             "was set aside. They need further ratings.",
         )
+    yield from _joint_bias(fit)
     yield from _category_notes(fit)
+
+
+def _joint_bias(fit: MfrmFit) -> Iterator[Note]:
+    estimated = fit.estimate.informative.persons
+    if (
+        fit.method == "JML"
+        and estimated.any()
+        and 1 < (each := np.median(fit.persons["N"][estimated])) < _FEW_FOR_JML
+    ):
+        yield Note(
+            "jml_bias",
+            "warning",
+            f"With typically {each:g} ratings a person, JML spreads the measures too far, by roughly "
+            f"{1 / (each - 1):.0%}, and its intervals are too narrow. MML has no such bias.",
+        )
 
 
 def _category_notes(fit: MfrmFit) -> Iterator[Note]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, listing
@@ -12,11 +11,11 @@ from ..core.notes import Note, counted
 from ..core.progress import progress_bar
 from ..core.results import Result
 from ..diagnostics.diagnose import MfrmDiagnostics, diagnose_mfrm
-from ..diagnostics.raters import likely_criterion_facet
+from ..diagnostics.raters import LEAST_RATERS, LEAST_RATINGS, LEAST_WORKS, likely_criterion_facet
 from ..ratings.result import MfrmFit
 from .assemble import Report
 from .content.ratings.habits import category_use, criterion_leanings
-from .content.ratings.review import Review, points, scale_range
+from .content.ratings.review import READINGS, Review, points, scale_range
 from .model import Section, Table, Text
 from .pages import render_page
 from .theme import Theme, as_theme
@@ -80,65 +79,67 @@ def _review(results: tuple[Result, ...]) -> Review:
     return Review.among(found[0], results)
 
 
+# What each flag tells its rater.
+_ADVICE = {
+    "Unrelated": (
+        "Consistency. Your scores differ a great deal from what the other ratings suggest for the same work. Please "
+        "check that they were recorded as you meant, and go over the benchmark examples."
+    ),
+    "Erratic": (
+        "Consistency. Your scores are harder to predict than the panel's: similar work gets different scores more "
+        "often. Check each score against the descriptors."
+    ),
+    "Central": (
+        "Use of the scale. You keep to a narrower range than the panel. Use the ends of the scale where the work "
+        "calls for it."
+    ),
+    "Wide": "Use of the scale. You give very high and very low scores more readily than the panel.",
+    "Halo": (
+        "Telling criteria apart. You give one piece of work much the same score on every criterion. Try judging "
+        "each on its own."
+    ),
+}
+
+
 def _notes(review: Review, rater: pd.Series, leanings: pd.DataFrame) -> Iterator[Note]:
-    fit = review.fit
-    flags = {name for name, value in rater.items() if value is True or value is np.True_}
+    flags = {flag for flag in READINGS if pd.notna(rater[flag]) and rater[flag]}
     if pd.notna(rater["Shift"]):
-        gap = f"{points(fit, rater['Shift'])} {'below' if rater['Shift'] < 0 else 'above'} the panel"
+        gap = f"{points(review.fit, rater['Shift'])} {'below' if rater['Shift'] < 0 else 'above'} the panel"
+        text = f"Severity. For the same work, you score {gap}"
         if flags & {"Severe", "Lenient"}:
-            text = (
-                f"For the same work, you score {gap}. Going over the benchmark examples should close the gap."
+            yield Note(
+                "severity", "warning", f"{text}. Going over the benchmark examples should close the gap."
             )
-            yield Note("severity", "warning", f"Severity. {text}")
         elif abs(rater["Shift"]) >= review.least_shift:
-            yield Note(
-                "severity", "info", f"Severity. You score {gap}, but with so few ratings that may be chance."
-            )
+            yield Note("severity", "info", f"{text}, but the estimate is too rough to rule out chance.")
         else:
-            yield Note(
-                "severity", "good", f"Severity. For the same work, you score {gap}: a small difference."
-            )
-    if "Erratic" in flags:
-        text = "Your scores are harder to predict than the panel's: similar work gets different scores more often."
-        yield Note("consistency", "warning", f"Consistency. {text} Check each score against the descriptors.")
+            yield Note("severity", "good", f"{text}: a small difference.")
+    yield from (Note(flag.lower(), "warning", text) for flag, text in _ADVICE.items() if flag in flags)
+    if rater["Extreme"]:
+        yield Note("extreme", "warning", "Use of the scale. All your scores are at one end of it.")
     elif pd.isna(rater["Erratic"]):
-        yield Note("consistency", "info", "Consistency. There are too few ratings to tell.")
-    else:
-        yield Note(
-            "consistency",
-            "good",
-            "Consistency. Your scores follow the quality of the work, as the panel's do.",
+        needs = (
+            f"{LEAST_RATERS} raters who each gave {LEAST_RATINGS} ratings, to {LEAST_WORKS} pieces of work"
         )
-    if "Central" in flags:
-        text = "You keep to a narrower range than the panel. Use the ends of the scale where the work calls for it."
-        yield Note("range", "warning", f"Use of the scale. {text}")
-    elif "Wide" in flags:
-        yield Note(
-            "range",
-            "warning",
-            "Use of the scale. You give very high and very low scores more readily than the panel.",
-        )
-    elif pd.notna(rater["Central"]):
-        yield Note(
-            "range",
-            "good",
-            f"Use of the scale. Your scores spread {rater['Spread']:.0%} as widely as is usual on the panel.",
-        )
-    if "Halo" in flags:
-        text = (
-            "You give one piece of work much the same score on every criterion. Try judging each on its own."
-        )
-        yield Note("halo", "warning", f"Telling criteria apart. {text}")
+        yield Note("unjudged", "info", f"Consistency was not judged. That takes at least {needs}.")
+    elif "Unrelated" not in flags:
+        if "Erratic" not in flags:
+            yield Note(
+                "consistency", "good", "Consistency. Your scores are no harder to predict than the panel's."
+            )
+        if pd.notna(rater["Spread"]) and not flags & {"Central", "Wide"}:
+            yield Note(
+                "range",
+                "info",
+                f"Use of the scale. Your scores have {rater['Spread']:.0%} of the usual spread.",
+            )
     if len(leanings):
-        clear = leanings[leanings["Flagged"]]
         each = [
-            f"{points(fit, gap)} {'harder' if gap < 0 else 'easier'} on {label}"
-            for label, gap in clear[["Level", "Gap"]].to_numpy()
+            f"{points(review.fit, gap)} {'harder' if gap < 0 else 'easier'} on {label}"
+            for label, gap in leanings.loc[leanings["Flagged"], ["Level", "Gap"]].to_numpy()
         ]
-        if each:
-            yield Note("bias", "warning", f"Leanings. Beyond your overall level, you are {listing(each)}.")
-        else:
-            yield Note("bias", "info", "Leanings. Beyond your overall level, no clear leaning was found.")
+        found = f"you are {listing(each)}" if each else "no clear leaning was found"
+        yield Note("bias", "warning" if each else "info", f"Leanings. Beyond your overall level, {found}.")
 
 
 def _use_table(use: pd.DataFrame) -> Table:

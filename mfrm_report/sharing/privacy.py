@@ -89,14 +89,23 @@ class _Redactor:
         replacements = dict.fromkeys(persons, WITHHELD)
         self.scrub = Scrubber(replacements)
         chosen = {choose("replace", facet, list(levels)) for facet in replace}
-        chosen |= set(rater_facets(levels) if replace_raters else ())
+        raters = rater_facets(report.results, levels)
+        if replace_raters and levels and not raters:
+            raise InputError(
+                f"It is not clear which of {listing(levels)} holds the raters. Name it with replace."
+            )
+        chosen |= raters if replace_raters else set()
         for facet, labels in levels.items():
-            # In peer review the raters are persons too.
-            if len(labels & persons) > len(persons) / 2 or any(
-                self.scrub(label) != label for label in labels
+            # In peer review the raters are persons too. Criteria 1 to 5 beside persons 1 to 200 are not.
+            both = labels & persons
+            if (
+                (both and facet in raters)
+                or len(both) > len(persons) / 2
+                or any(len(label) > 2 for label in both)
             ):
                 chosen.add(facet)
-        self.pseudonyms = {facet: draw_pseudonyms(facet, levels[facet]) for facet in sorted(chosen)}
+            chosen |= {facet for label in labels if self.scrub(label) != label}
+        self.pseudonyms = {facet: draw_pseudonyms(levels[facet]) for facet in sorted(chosen)}
         for names in self.pseudonyms.values():
             replacements = names | replacements
         self.scrub = Scrubber(replacements)

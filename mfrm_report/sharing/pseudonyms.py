@@ -1,33 +1,31 @@
 """Pseudonyms that tell nothing of the real names, by their spelling or by the order of rows."""
 
 import random
-import re
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, listing
+from ..core.results import Result
+from ..diagnostics.raters import RATER_WORDS
 from ..reading.labels import code_labels
+from .identifiers import walk
 
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
-_RATER = re.compile("rater|judge|marker|examiner|reviewer|assessor|scorer|grader|annotator", re.IGNORECASE)
 
 
-def rater_facets(facets: Collection[str]) -> list[str]:
-    """The facets whose levels are raters."""
-    found = [facet for facet in facets if _RATER.search(facet)]
-    if facets and not found:
-        raise InputError(
-            f"It is not clear which of {listing(facets)} holds the raters. Name it with replace."
-        )
-    return found
+def rater_facets(results: tuple[Result, ...], facets: Collection[str]) -> set[str]:
+    """Those of `facets` that an analysis read as its raters, or that are named like raters."""
+    declared = {getattr(part, "rater_facet", None) for part in walk(results) if isinstance(part, Result)}
+    return {facet for facet in facets if facet in declared or RATER_WORDS.search(facet)}
 
 
-def draw_pseudonyms(facet: str, labels: Collection[str]) -> dict[str, str]:
-    """A code such as "Rater K47" for each label, drawn afresh so that no one can repeat the draw."""
-    digits = len(str(len(labels)))
-    codes = [f"{facet} {letter}{number:0{digits}}" for letter in _LETTERS for number in range(10**digits)]
+def draw_pseudonyms(labels: Collection[str]) -> dict[str, str]:
+    """A code such as "KT47" for each label, drawn afresh so that no one can repeat the draw."""
+    digits = max(len(str(len(labels))) - 2, 2)
+    codes = [
+        f"{a}{b}{number:0{digits}}" for a in _LETTERS for b in _LETTERS[::4] for number in range(10**digits)
+    ]
     unused = [code for code in codes if code not in labels]
     return dict(zip(labels, random.SystemRandom().sample(unused, len(labels)), strict=True))
 

@@ -58,6 +58,12 @@ def test_an_earlier_archive_anchors_a_run_that_can_be_replayed(file, tmp_path):
         run("ratings", file, *LONG, *more, "--out", tmp_path / "a")
 
 
+def test_feedback_does_not_outlive_its_report(file, tmp_path):
+    for more, pages in ((["--feedback"], 4), ([], 0)):
+        run("ratings", file, *LONG, "--calibrate=0", *more, "--out", tmp_path / "out")
+        assert len(list(tmp_path.glob("out/feedback/*.html"))) == pages
+
+
 def test_a_group_column_that_is_no_property_of_persons_is_refused(file, tmp_path):
     data = made.ratings()
     data.assign(Room=data["Rater"]).to_csv(file, index=False)

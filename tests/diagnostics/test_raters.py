@@ -6,7 +6,7 @@ import pytest
 import mfrm_report as mr
 from tests import made
 
-FLAGS = ["Severe", "Lenient", "Erratic", "Central", "Wide", "Halo"]
+FLAGS = ["Severe", "Lenient", "Erratic", "Unrelated", "Central", "Wide", "Halo"]
 
 
 def flags(data, **options):
@@ -43,6 +43,20 @@ def test_favouring_the_ends_is_a_wide_range():
     data = panel()
     stretched = data["Score"].map({1: 1, 2: 1, 3: 2, 4: 5, 5: 6, 6: 6})
     assert patterns(data.assign(Score=data["Score"].mask(data["Rater"] == "R3", stretched)))["Wide"] == ["R3"]
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "GPCM", "step_facet": "Rater"}])
+def test_scores_that_ignore_the_work_are_found_and_hide_nobody_else(options):
+    data = panel()
+    own = data["Rater"] == "R3"
+    data.loc[own, "Score"] = np.random.default_rng(0).permutation(data.loc[own, "Score"])
+    found = flags(data, **options)
+    assert found["Unrelated"] == ["R3"] and "R6" in found["Severe"] and "R0" in found["Lenient"]
+
+
+def test_one_score_for_everything_is_unrelated_to_the_work():
+    data = panel()
+    assert patterns(data.assign(Score=data["Score"].mask(data["Rater"] == "R3", 4)))["Unrelated"] == ["R3"]
 
 
 @pytest.mark.parametrize("seed", range(8))

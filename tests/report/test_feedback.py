@@ -34,7 +34,7 @@ def test_a_page_names_its_own_rater_and_nobody_else(pages):
     [
         ("zqR03", "below the panel. Going over"),
         ("zqR08", "above the panel. Going over"),
-        ("zqR10", "harder to predict"),
+        ("zqR10", "are harder to predict"),
         ("zqR05", "narrower range"),
         ("zqR06", "harder on Grammar"),
     ],

@@ -65,6 +65,44 @@ def test_disconnected_subsets_are_not_called_trustworthy():
     assert report.findings[0].code == "disconnected" and "verdict" not in findings(report)
 
 
+def test_a_rater_who_has_left_their_anchor_is_described_as_they_rate_now():
+    anchors = made.fit(made.ratings(persons=300)).measures
+    data = made.ratings(seed=1, persons=300)
+    assert findings(report_of(data, anchors=anchors))["verdict"].severity == "good"
+    said = findings(report_of(data.replace({"Rater": {"R0": "R3", "R3": "R0"}}), anchors=anchors))
+    assert said["verdict"].severity == "warning" and "R0" in said["anchors_displaced"].text
+    assert "R0 is severe" in said["rater_severity"].text and "rater_erratic" not in said
+
+
+def test_jml_says_by_how_much_few_ratings_stretch_it():
+    data = made.ratings(persons=1500, raters=8, criteria=1, per_person=4, categories=5)
+    report = report_of(data, facets=["Rater"], method="JML")
+    assert "by roughly 33%" in findings(report)["jml_bias"].text
+    assert findings(report)["verdict"].severity == "warning"
+    assert np.polyfit(data.attrs["severity"], made.measures(report.results[0]), 1)[0] == pytest.approx(
+        1.33, abs=0.15
+    )
+
+
+def test_a_file_pasted_twice_is_not_trusted():
+    said = findings(report_of(pd.concat([made.ratings()] * 2)))
+    assert said["verdict"].severity == said["repeated_ratings"].severity == "warning"
+
+
+def test_a_reversed_criterion_is_named():
+    data = made.ratings(persons=150, criteria=6)
+    said = findings(
+        report_of(data.assign(Score=data["Score"].mask(data["Criterion"] == "C2", 5 - data["Score"])))
+    )
+    assert "Criterion C2 " in said["level_misfit"].text and "runs the other way" in said["level_misfit"].text
+
+
+def test_luck_counts_the_same_ratings_as_the_average_received():
+    data = made.ratings()
+    table = report_of(data.assign(Score=data["Score"].mask(data["Rater"] == "R0", 4))).tables["persons"].data
+    np.testing.assert_allclose(table["RaterLuck"], 0, atol=1e-9)
+
+
 def test_thin_reviews_get_an_honest_report(shared):
     data = mr.read_ratings(shared / "data/ratings/reviews.csv", "idpaper", ["idreviewer"], "score")
     said = findings(

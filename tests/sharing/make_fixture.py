@@ -1,4 +1,4 @@
-"""Write the archive that every later version must open: python tests/sharing/make_fixture.py
+"""Write the archive that every later version must open: python -m tests.sharing.make_fixture
 
 Run it once for each new archive format, and keep the earlier files.
 """
@@ -7,10 +7,6 @@ from pathlib import Path
 
 import mfrm_report as mr
 from mfrm_report.sharing.container import FORMAT_VERSION
+from tests.sharing import everything
 
-ratings = mr.example_ratings()
-fit = mr.fit_mfrm(
-    ratings[ratings.Person.isin(ratings.Person.unique()[:30])], "Person", ["Rater", "Criterion"], "Score"
-)
-report = mr.mfrm_report(fit, mr.diagnose_mfrm(fit), title=f"Archive format {FORMAT_VERSION}")
-print(mr.save_archive(report, Path(__file__).with_name(f"format-{FORMAT_VERSION}.mfrm")))
+print(mr.save_archive(everything.report(), Path(__file__).with_name(f"format-{FORMAT_VERSION}.mfrm")))

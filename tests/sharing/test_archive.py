@@ -105,7 +105,8 @@ def test_it_can_be_read_without_this_package(whole):
 def test_the_format_1_fixture_always_opens():
     report = mr.load_archive(FIXTURE)
     fit = report.results[0]
-    assert report.title in report.to_html()
+    assert report.to_html().count("<svg") == len(report.plots) > 20
+    assert len(mr.mfrm_report(*report.results).sections) > 20
     assert mr.diagnose_mfrm(fit).elements.N.max() > 0
     refitted = mr.fit_mfrm(fit.data, fit.person, fit.facets, fit.score)
     np.testing.assert_allclose(fit.measures.Measure, refitted.measures.Measure, atol=1e-4)

@@ -12,6 +12,7 @@ from mfrm_report.core.notes import PERSON, named
 from mfrm_report.core.results import Call, Result
 from mfrm_report.report.model import ROW_FACET, Plot, Public, Section, Table, Text
 from mfrm_report.sharing.identifiers import Scrubber
+from tests import made
 from tests.report.sample import sample
 from tests.sharing import everything
 
@@ -86,10 +87,10 @@ def test_person_rows_go_and_leave_no_trace_in_index_categories_or_attributes(sha
 
 def test_marks_tell_a_person_from_a_rater_and_from_a_number(share):
     prose = (
-        f"{named('Rater', '1')} gave 1 to {named(PERSON, ['1', '2', '3'])}, and 2 to {named(PERSON, '1')}."
+        f"{named('Rater', '9')} gave 1 to {named(PERSON, ['1', '2', '3'])}, and 2 to {named(PERSON, '1')}."
     )
-    assert "1 gave 1 to [names withheld], and 2 to [withheld]." in share(Text(prose)).to_html()
-    assert re.search(r"Rater [A-Z]\d gave 1 to", share(Text(prose), replace_raters=True).to_html())
+    assert "9 gave 1 to [names withheld], and 2 to [withheld]." in share(Text(prose)).to_html()
+    assert re.search(r">[A-Z]{2}\d\d gave 1 to", share(Text(prose), replace_raters=True).to_html())
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def test_the_last_check_spares_ordinary_text(share):
 def test_raters_who_are_also_persons_get_pseudonyms_unasked(share):
     peers = pd.DataFrame({"Level": ["Jane Doe", "Teacher"]})
     levels = share(Table("t", "T", peers, public=Public({"Level": "Peer"}))).tables["t"].data.Level
-    assert levels.str.fullmatch(r"Peer [A-Z]\d").all()
+    assert levels.str.fullmatch(r"[A-Z]{2}\d\d").all()
 
 
 def test_pseudonyms_agree_everywhere_and_with_the_key(share, tmp_path):
@@ -146,3 +147,20 @@ def test_neither_pseudonyms_nor_rows_follow_the_order_of_the_names(share):
 def test_an_unclear_rater_facet_is_refused_rather_than_left_named(share):
     with pytest.raises(mr.InputError, match="Name it with replace"):
         share(Text(named("Who", "A")), replace_raters=True)
+
+
+def shared_raters(tmp_path, data, facet, **options):
+    fit = mr.fit_mfrm(data, "Person", [facet, "Criterion"], "Score")
+    path = mr.share_archive(mr.diagnose_mfrm(fit, rater_facet=facet), tmp_path / "shared.mfrm", **options)
+    return set(mr.load_archive(path).tables["measures"].data["Level"])
+
+
+def test_a_few_persons_who_also_rate_get_pseudonyms(tmp_path):
+    data = made.ratings()
+    data = data.assign(Person=data["Person"].str[1:], Rater=data["Rater"].str[1:])
+    assert shared_raters(tmp_path, data, "Rater") & {"0", "1", "2", "3", "C0"} == {"C0"}
+
+
+def test_the_declared_raters_are_replaced_whatever_their_column_is_called(tmp_path):
+    data = made.ratings().rename(columns={"Rater": "Prüfer"})
+    assert shared_raters(tmp_path, data, "Prüfer", replace_raters=True) & {"R0", "R1", "C0"} == {"C0"}

@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 
 from ....diagnostics.bias import estimate_bias
-from ....diagnostics.raters import on_panel_scale
 from .review import Review
 
 
 def category_use(review: Review) -> list[pd.DataFrame]:
     """For each rater, how often they gave each score, and how often an average rater would to the same work."""
-    fit, rater = review.fit, review.fit.codes(review.facet)
-    ratings, found = on_panel_scale(fit, review.facet)
+    fit = review.panel
+    ratings, found, rater = fit.ratings, fit.estimate, fit.codes(review.facet)
     severity = found.parameters.measures[ratings.span(fit.facets.index(review.facet))]
     eta = (
         found.parameters.predictor(ratings)
@@ -33,7 +32,7 @@ def criterion_leanings(review: Review, facet: str | None) -> dict[str, pd.DataFr
     """By rater: their average on each level of `facet` against what is expected of them."""
     if facet is None:
         return {}
-    cells = estimate_bias(review.fit, review.facet, facet).table.dropna(subset="Gap")
+    cells = estimate_bias(review.panel, review.facet, facet).table.dropna(subset="Gap")
     cells = cells.sort_values("Gap", key=lambda gap: -gap.abs(), kind="stable")
     averages = {"Average": cells["Observed"] / cells["N"], "Usual": cells["Expected"] / cells["N"]}
     table = cells[["N", "Gap", "Flagged"]].assign(Level=cells[facet], **averages)

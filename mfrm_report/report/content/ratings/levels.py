@@ -60,7 +60,7 @@ def draw_severity(figure: "Figure", data: dict[str, Any]) -> None:
     )
 
 
-def fit_plot(review: Review, facet: str) -> Plot:
+def fit_plot(review: Review, facet: str, flagged: pd.Series | None = None) -> Plot:
     table = review.fit_ranges(facet)
     if review.calibration is None:
         low, high = _RULE_OF_THUMB
@@ -71,9 +71,9 @@ def fit_plot(review: Review, facet: str) -> Plot:
             f"Grey bars hold 95% of {review.calibration.reps:,} simulations of this design under the model."
         )
     if facet == review.facet:
-        table["High"] = review.raters["Erratic"].fillna(False).astype(bool)
-    table, cut = _both_ends(table, "Infit")
-    diamonds = f" Diamonds are flagged{' against the rest of the panel' * (review.calibration is None)}."
+        table["High"] = (review.raters["Erratic"] | review.raters["Unrelated"]).fillna(False).astype(bool)
+    table, cut = _both_ends(table if flagged is None else table.assign(High=flagged), "Infit")
+    diamonds = f" Diamonds are flagged{' against the rest' * (review.calibration is None)}."
     diamonds *= bool(table["High"].any())
     caption = (
         "Further right means less predictable ratings. Infit follows the general pattern, and outfit the rare "

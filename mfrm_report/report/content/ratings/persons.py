@@ -1,58 +1,31 @@
 """The persons: how precisely they are measured, and their fair scores."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ....core.notes import Note
 from ....diagnostics.diagnose import MfrmDiagnostics
-from ...model import VERDICT, Plot, Section, Table, Text
+from ...model import Plot, Section, Table, Text
 from ...registry import draws
 from ...style import GREY, scatter
-from .review import Review, points, size_of
+from .review import Review, points
+from .trust import verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_RELIABLE = 0.8
-_RATINGS_AN_ESTIMATE = 10
 _MOST_POINTS = 20_000
-
-
-def trust_findings(review: Review) -> Iterator[Note]:
-    """Whether the persons' measures can be relied on, unless a critical note has said that they cannot."""
-    fit, persons = review.fit, review.separation(review.fit.person)
-    reliability = persons["Reliability"]
-    if pd.isna(reliability) or any(note.severity == "critical" for note in fit.notes):
-        return
-    estimates = fit.ratings.n_levels + len(fit.steps)
-    thin = len(fit.data) < _RATINGS_AN_ESTIMATE * estimates
-    figure = f"reliability is {min(reliability, 0.99):.2f}{' or more' * int(reliability > 0.995)}"
-    if reliability >= _RELIABLE and not thin:
-        text = f"The model converged on {size_of(fit)}, and it tells persons apart well: {figure}."
-        yield Note(VERDICT, "good", f"The results can be trusted. {text}")
-        return
-    text = f"Use the results with care. The model converged on {size_of(fit)}, and {figure}"
-    if reliability < _RELIABLE:
-        text += ": weak for deciding on one person" if reliability >= 0.6 else ": too low to rank persons"
-    text += "."
-    if thin:
-        text += f" So few ratings for {estimates:,} measures and thresholds leave them rough, and flatter reliability."
-    elif reliability > 0.1:
-        # Spearman and Brown's formula.
-        now = len(fit.data) / len(fit.persons)
-        needed = np.ceil(now * _RELIABLE * (1 - reliability) / (reliability * (1 - _RELIABLE)))
-        text += f" To reach {_RELIABLE}, a person needs about {needed:,.0f} ratings, against {now:,.1f} now."
-    yield Note(VERDICT, "warning", text)
 
 
 def person_section(review: Review) -> Section:
     fit, table = review.fit, review.diagnostics.of(review.fit.person)
     table = table.drop(columns="Facet").rename(columns={"Level": "Person"})
-    luck = np.nan_to_num(review.raters["Shift"].to_numpy())[fit.codes(review.facet)] * fit.ratings.weight
-    table["RaterLuck"] = fit.ratings.by_person(luck) / fit.ratings.by_person(fit.ratings.weight)
+    # Over the same ratings as the average received.
+    ratings, kept = fit.ratings, fit.estimate.informative.ratings
+    weight = ratings.weight * (kept | (ratings.by_person(kept) == 0)[ratings.person])
+    shift = np.nan_to_num(review.raters["Shift"].to_numpy())[fit.codes(review.facet)]
+    table["RaterLuck"] = ratings.by_person(weight * shift) / ratings.by_person(weight)
     table["Subset"] = fit.persons["Subset"]
     table = table.sort_values("RaterLuck", key=lambda luck: -luck.abs().round(9), kind="stable")
     text = "A fair score is the average that a person could expect if every facet were average."
@@ -60,6 +33,8 @@ def person_section(review: Review) -> Section:
         text += " It also leans towards the middle, the more so the fewer ratings there are."
     margin = ((table["FairUpper"] - table["FairLower"]) / 2).median()
     text += f" A typical one is known to within {points(fit, margin)} (95%)." if pd.notna(margin) else ""
+    if fit.measures["Extreme"].any():
+        text += " Ratings under a level that has only lowest or only highest scores are not counted."
     headers = {
         "Person": fit.person,
         "N": "Ratings",
@@ -84,7 +59,7 @@ def person_section(review: Review) -> Section:
         del headers["RaterLuck"]
     persons = Table("persons", title, table, "study_results", caption, headers, {"RaterLuck": "+.2f"}, 10)
     blocks = (Text(text), fair_plot(review.diagnostics), persons)
-    return Section("fair_scores", "Fair scores", blocks, tuple(trust_findings(review)), order=40)
+    return Section("fair_scores", "Fair scores", blocks, tuple(verdict(review)), order=40)
 
 
 def fair_plot(diagnostics: MfrmDiagnostics) -> Plot:

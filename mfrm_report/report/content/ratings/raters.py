@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
+from scipy.special import chdtrc
 
 from ....core.errors import listing
 from ....core.notes import Note, counted
@@ -60,8 +60,14 @@ def _table(review: Review) -> Table:
 _ATTENTION = {
     "Severe": ("Shift", True, "severe, scoring the same work {} below the panel."),
     "Lenient": ("Shift", False, "lenient, scoring the same work {} above the panel."),
+    "Unrelated": (
+        "Tracking",
+        True,
+        "giving scores that have little to do with the work, as the other ratings see it. Check that the scores "
+        "were entered against the right work and the right way up. If so, have that work marked again.",
+    ),
     "Erratic": (
-        "Infit",
+        "PanelInfit",
         False,
         "erratic (infit {}), with scores that stray from what the other ratings predict. Fair scores cannot "
         "repair that. Look at the unexpected ratings, and consider a second marking.",
@@ -91,22 +97,21 @@ def _attention(review: Review) -> Iterator[Note]:
     said = {}
     for flag, (column, ascending, text) in _ATTENTION.items():
         if len(rows := review.flagged(flag, column, ascending)):
-            spec = {"Shift": ".2f", "Infit": ".2f"}.get(column, ".0%")
+            spec = {"Shift": ".2f", "PanelInfit": ".2f"}.get(column, ".0%")
             ends = dict.fromkeys(format(end, spec) for end in rows[column].abs().agg(["min", "max"]))
             size = " to ".join(ends) + " points" * (column == "Shift")
-            size += f", where the median is {review.raters['Infit'].median():.2f}" * (column == "Infit")
+            size += f", where the median is {review.raters[column].median():.2f}" * (column == "PanelInfit")
             verb = "is" if len(rows) == 1 else "are"
             said[flag] = f"{review.names(rows['Level'])} {verb} {text.format(size)}"
     if sides := [said.pop(flag) for flag in ("Severe", "Lenient") if flag in said]:
-        yield Note(
-            "rater_severity", "warning", f"{' '.join(sides)} Fair scores allow for this. Raw scores do not."
-        )
+        remedy = " Fair scores allow for this. Raw scores do not." * review.displaced.empty
+        yield Note("rater_severity", "warning", " ".join(sides) + remedy)
     yield from (Note(f"rater_{flag.lower()}", "warning", text) for flag, text in said.items())
 
 
 def _coverage(review: Review) -> Iterator[Note]:
     """What the lack of a flag means."""
-    raters, noun = review.raters, review.noun
+    raters, noun = review.raters[~review.raters["Extreme"]], review.noun
     unjudged, total = int(raters["Erratic"].isna().sum()), len(raters)
     if total < LEAST_RATERS:
         text = f"With {counted(total, noun)}, a disagreement cannot be laid at one door. That takes {LEAST_RATERS}."
@@ -119,7 +124,7 @@ def _coverage(review: Review) -> Iterator[Note]:
             f"lack of a flag does not clear them. It takes {LEAST_RATERS} or more who each gave {LEAST_RATINGS} "
             f"ratings, to {LEAST_WORKS} or more pieces of work.",
         )
-    elif not raters["Flags"].any():
+    elif not (review.raters["Flags"].any() or review.raters["Extreme"].any()):
         kinds = {
             "Shift": "severity",
             "Noise": "consistency",
@@ -131,25 +136,29 @@ def _coverage(review: Review) -> Iterator[Note]:
 
 
 def _choice_of_rater(review: Review) -> Iterator[Note]:
-    fit, noun, test = review.fit, review.noun, review.separation(review.facet)
+    fit, noun = review.fit, review.noun
     raters = review.raters[~review.raters["Extreme"]].dropna(subset="Shift")
-    if len(raters) < 2 or pd.isna(test["CentredP"]):
+    if (count := len(raters)) < 2:
         return
-    error = ((raters["FairUpper"] - raters["FairLower"]) / (2 * Z_95)).fillna(0)
-    if test["CentredP"] >= ALPHA:
-        text = (
-            f"These ratings do not show that the choice of {noun} moves a score. Each {noun}'s effect is known only "
-            f"to within about {points(fit, Z_95 * error.median())}."
-        )
-        yield Note("choice_of_rater", "info", text)
-        return
+    shift, error = raters["Shift"], raters["ShiftSE"].fillna(0)
+    # MML's SEs are those of deviations from the mean, which lack 1/n of a rater's variance.
+    variance = error**2 * count / (count - (fit.method == "MML"))
+    if (variance > 0).all() and not (raters["Severe"] | raters["Lenient"]).any():
+        chi_square = ((shift - np.average(shift, weights=1 / variance)) ** 2 / variance).sum()
+        if chdtrc(count - 1, chi_square) >= ALPHA:
+            text = (
+                f"These ratings do not show that the choice of {noun} moves a score. Each {noun}'s effect is known "
+                f"only to within about {points(fit, Z_95 * error.median())}."
+            )
+            yield Note("choice_of_rater", "info", text)
+            return
     # The mean distance between two normal draws, once the estimates' own error is taken out.
-    gap = 2 * np.sqrt(max(raters["Shift"].var() - (error**2).mean(), 0) / np.pi)
-    low, high = raters["FairAverage"].agg(["min", "max"])
-    text = f"The choice of {noun} moves a score by {points(fit, gap if len(raters) > 2 else high - low)}"
+    gap = 2 * np.sqrt(max(shift.var() - variance.mean(), 0) / np.pi)
+    low, high = raters["PanelAverage"].agg(["min", "max"])
+    text = f"The choice of {noun} moves a score by {points(fit, gap if count > 2 else high - low)}"
     text += f" on the scale of {scale_range(fit)}"
-    text += f": that is the usual gap in severity between two {noun}s." if len(raters) > 2 else "."
-    if test["Reliability"] >= 0.8:
+    text += f": that is the usual gap in severity between two {noun}s." if count > 2 else "."
+    if variance.mean() <= 0.2 * shift.var():
         text += f" An average person can expect {low:.2f} from the most severe and {high:.2f} from the most lenient."
     else:
         text += f" Single {noun}s' estimates are rough, and the highest and lowest are partly luck."

@@ -10,7 +10,8 @@ import pandas as pd
 from ....core.notes import counted, named
 from ....core.results import Result
 from ....diagnostics.diagnose import MfrmDiagnostics
-from ....diagnostics.raters import ALPHA, NOISY, least_shift, names_raters
+from ....diagnostics.panel import panel_fit
+from ....diagnostics.raters import ALPHA, NOISY, beyond_chance, least_shift, names_raters
 from ....ratings.result import MfrmFit
 from ....simulation.calibration import DiagnosticCalibration
 
@@ -18,6 +19,7 @@ from ....simulation.calibration import DiagnosticCalibration
 READINGS = {
     "Severe": "severe",
     "Lenient": "lenient",
+    "Unrelated": "unrelated to the work",
     "Erratic": "erratic",
     "Central": "narrow range",
     "Wide": "wide range",
@@ -55,6 +57,24 @@ class Review:
     def least_shift(self) -> float:
         return least_shift(self.fit)
 
+    @cached_property
+    def panel(self) -> MfrmFit:
+        return panel_fit(self.fit, self.facet)
+
+    @cached_property
+    def displaced(self) -> pd.DataFrame:
+        """The anchored levels that these ratings contradict, with their mean residual as Gap, largest first."""
+        parts = []
+        for facet in self.fit.facets:
+            table = self.diagnostics.of(facet)
+            held = self.fit.measures.query("Facet == @facet")["Anchored"].to_numpy() & (
+                facet not in self.fit.dummy_facets
+            )
+            table["Gap"] = self.diagnostics.observations["Residual"].groupby(self.fit.codes(facet)).mean()
+            clear = beyond_chance((table["Displacement"] / table["ModelSE"]).where(held).to_numpy())
+            parts.append(table[clear & (table["Gap"].abs() >= self.least_shift / 2)])
+        return pd.concat(parts).sort_values("Gap", key=lambda gap: -gap.abs())
+
     def names(self, labels: pd.Series) -> str:
         """Some raters as the subject of a sentence. A bare number needs its facet's name before it."""
         bare = any(not label[:1].isalpha() or len(label) == 1 for label in labels.head(6))
@@ -84,10 +104,14 @@ class Review:
         agreement = self.diagnostics.rater_agreement[["Level", "ExactRate", "ExpectedExactRate"]]
         table = self.diagnostics.of(self.facet).drop(columns="Facet")
         table = table.merge(self.diagnostics.raters, on="Level").merge(agreement, on="Level")
-        if self.calibration is not None:
+        # A calibration judges the fit's own residuals, which wrong anchors swell and own thresholds shrink.
+        if self.calibration is not None and self.displaced.empty:
             high = self.fit_ranges(self.facet)["High"]
+            high |= table["Erratic"].fillna(False).astype(bool) & (self.fit.step_facet == self.facet)
             table["Erratic"] = high.astype("boolean").where(high | table["Erratic"].notna())
-        # Noise widens a rater's range too.
+        # Scores that ignore the work have these patterns as symptoms, and noise widens a rater's range.
+        for symptom in ("Erratic", "Central", "Wide", "Halo"):
+            table[symptom] &= ~table["Unrelated"].fillna(False)
         table["Wide"] &= ~table["Erratic"].fillna(False)
         raised = table[list(READINGS)].to_numpy(bool, na_value=False)
         words = np.array(list(READINGS.values()))

@@ -18,7 +18,7 @@ from .review import Review
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_CURVES = 90
+_MOST_CURVES, _LONG_SCALE = 90, 15
 # The guidelines whose failure is a finding, each with what it means and what to do.
 _FAULTS = {
     "averages": ("The work is no stronger at {} than at the score below.", "Go over those descriptors."),
@@ -108,7 +108,13 @@ def _guidelines(review: Review) -> Table:
 
 def _findings(review: Review) -> Iterator[Note]:
     failed = {code: rows for code in _FAULTS if len(rows := _failures(review, code))}
-    if failed:
+    if failed and len(review.fit.categories) > _LONG_SCALE:
+        text = (
+            f"With {len(review.fit.categories)} scores on the scale, single ones are used too seldom or too "
+            "unevenly to be checked one by one. Group them into 10 bands or fewer to see whether the scale works."
+        )
+        yield Note("scale", "info", text)
+    elif failed:
         faults = [_FAULTS[code][0].format(_where(review.fit, rows)) for code, rows in failed.items()]
         only_rare = list(failed) == ["counts"]
         opening = "The scale's scores are in order." if only_rare else "The scale needs a look."

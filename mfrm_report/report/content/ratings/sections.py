@@ -19,6 +19,7 @@ from .persons import fair_plot, person_section
 from .raters import rater_section
 from .review import Review, number, size_of
 from .scale import curves_plot, scale_section
+from .trust import anchor_findings, misfit_sections
 from .wright import map_section, wright_plot
 
 plots(MfrmFit, "wright")(wright_plot)
@@ -74,6 +75,7 @@ def describe_diagnostics(diagnostics: MfrmDiagnostics, results: Sequence[Result]
         *tables.estimate_tables(fit, shown=False),
     )
     judged = [
+        *misfit_sections(review),
         rater_section(review),
         scale_section(review),
         person_section(review),
@@ -82,4 +84,6 @@ def describe_diagnostics(diagnostics: MfrmDiagnostics, results: Sequence[Result]
     if not fit.converged:
         judged = [replace(section, findings=()) for section in judged]
     rest = [Section("facet_tables", "Facet tables", full, order=80), paper_section(review)]
-    return [design_section(fit, review.facet), map_section(fit), *judged, *rest]
+    design = design_section(fit, review.facet)
+    design = replace(design, findings=(*design.findings, *anchor_findings(review)))
+    return [design, map_section(fit), *judged, *rest]

@@ -1,0 +1,50 @@
+"""The fit on which raters can be compared as they rated this time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..ratings.estimation import estimate, screen
+from ..ratings.identification import identify
+from ..ratings.model import Origin
+from ..ratings.result import MfrmFit
+
+
+def panel_fit(fit: MfrmFit, facet: str) -> MfrmFit:
+    """The fit again with the raters' anchors released and their thresholds shared, if they had either.
+
+    Anchors would hide a change of severity, and own thresholds or slopes would absorb a habit. Only the
+    measures and the arrays are renewed. If the ratings do not allow such a fit, this is `fit` itself.
+    """
+    ratings, model = fit.ratings, fit.specification
+    if fit.step_facet == facet and (model.own_scale is None or not model.own_scale.any()):
+        ratings = replace(ratings, step_facet=None)
+        model = replace(model, sloped=False, step_anchors=None, own_scale=None)
+    levels = model.levels
+    held = np.isfinite(levels.fixed) & (ratings.facet_of_level == fit.facets.index(facet))
+    if held.sum() > 1 and facet not in fit.dummy_facets:
+        # Their mean stays, so that the origin does.
+        group, target = (
+            np.where(held, levels.group.max() + 1, levels.group),
+            np.where(held, levels.fixed, levels.target),
+        )
+        model = replace(model, levels=Origin(np.where(held, np.nan, levels.fixed), group, target))
+    if model is fit.specification:
+        return fit
+    informative = screen(ratings, model)
+    design = identify(ratings, model, informative)
+    if design.confounded.any() or design.unlinked.any():
+        return fit
+    found = estimate(ratings, model, informative=informative)
+    if not found.converged or found.se is None:
+        return fit
+    sign = np.repeat([-fit.direction(name) for name in fit.facets], ratings.sizes)
+    measures = fit.measures.assign(
+        Measure=sign * found.parameters.measures, SE=found.se.measures, Extreme=informative.extreme_levels
+    )
+    persons = fit.persons.assign(
+        Measure=fit.direction(fit.person) * found.parameters.theta, SE=found.se.theta
+    )
+    return replace(
+        fit, measures=measures, persons=persons, ratings=ratings, specification=model, estimate=found
+    )
