@@ -90,11 +90,11 @@ def category_ends(possible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 # One array type each, so that a kernel is compiled once.
 def _floats(values: np.ndarray) -> np.ndarray:
-    return np.require(values, np.float64, "CW")
+    return np.require(values, np.float64, ("C", "W"))
 
 
 def _ints(values: np.ndarray) -> np.ndarray:
-    return np.require(values, np.int64, "CW")
+    return np.require(values, np.int64, ("C", "W"))
 
 
 @kernel

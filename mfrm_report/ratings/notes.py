@@ -172,12 +172,10 @@ def _joint_bias(fit: MfrmFit) -> Iterator[Note]:
 
 def _category_notes(fit: MfrmFit) -> Iterator[Note]:
     possible, facet = fit.estimate.informative.possible, fit.step_facet
-    if (unused := ~possible.any(axis=0)).any():
+    used = np.flatnonzero(possible.any(axis=0))
+    if len(unused := np.setdiff1d(np.arange(len(fit.categories)), used)):
         scores = listing(f"{score:g}" for score in fit.categories[unused])
-        given = np.isin(fit.ratings.category, np.flatnonzero(unused)).any()
-        inner = unused[
-            possible.any(axis=0).argmax() : len(unused) - possible.any(axis=0)[::-1].argmax()
-        ].any()
+        given, inner = np.isin(fit.ratings.category, unused).any(), np.ptp(used) >= len(used)
         yield Note(
             "unused_categories",
             "warning" if inner else "info",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from ..core import limits
 from ..core.errors import InputError
 from ..reading.labels import match_labels
 
-Bound = float | Mapping[str, float] | Sequence[float] | pd.Series | None
+Bound: TypeAlias = float | Mapping[str, float] | Sequence[float] | pd.Series | None
 # Says where the first rating of a mask stands in the user's data.
 Place = Callable[[np.ndarray], str]
 
