@@ -4,12 +4,13 @@ python benchmarks/power.py [speed] [validity]
 """
 
 import sys
+from statistics import median
 
 from common import show_time, timed, workloads
 
 import mfrm_report as mr
 
-REPS = 1000
+REPS, ROUNDS = 1000, 5
 
 
 def study(**options):
@@ -19,14 +20,18 @@ def study(**options):
 def speed():
     study(reps=1)  # loads the compiled kernels
     yardstick = workloads.yardstick()
-    one, alone = timed(study)
+    # Turn and turn about, so that a slow spell of the machine touches both.
+    rounds = [(timed(study), timed(lambda: study(n_jobs=2))) for _ in range(ROUNDS)]
+    (one, _), (two, _) = rounds[0]
+    alone, both = (median(seconds for _, seconds in runs) for runs in zip(*rounds, strict=True))
     trials = len(one.results)
     show_time(f"Default grid, one worker, each of {trials:,} trials", alone / trials, yardstick, 0.23)
     print(f"Converged: {one.rep_overview['Converged'].mean():.2%} (target 99%)")
-    for label in ("Two workers, their start included", "Two workers, already started"):
-        two, both = timed(lambda: study(n_jobs=2))
-        same = two.results.equals(one.results)
-        print(f"{label}: {both:.2f} s, {alone / both:.2f} times as fast (target 1.7); same results: {same}")
+    each = ", ".join(f"{first[1] / second[1]:.2f}" for first, second in rounds)
+    print(f"Two workers, their start included: {alone / both:.2f} times as fast (target 1.7); rounds: {each}")
+    busy = median(found.rep_overview["ElapsedSec"].sum() / seconds for _, (found, seconds) in rounds)
+    print(f"Seconds of trials run in each second, on two workers: {busy:.2f}")
+    print(f"The same results: {two.results.equals(one.results)}")
     for method in ("refit", "likelihood"):
         seconds = timed(lambda method=method: study(reps=100, dif_method=method))[1]
         show_time(f"dif_method={method!r}, one worker, each trial", seconds / 300, yardstick)

@@ -8,7 +8,9 @@ import functools
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -30,7 +32,9 @@ Batch = list[tuple[int, int]]
 
 MOST_TRIALS = 1_000_000
 # Long enough to hide the cost of sending a batch, and short enough that no worker waits for the last.
-_BATCH_SECONDS = 0.2
+_BATCH_SECONDS = 0.1
+# Helpers end by themselves after this long, should this process be killed.
+_IDLE_SECONDS = 60
 
 
 def trial_seeds(seed: int | None, count: int) -> list[int]:
@@ -74,7 +78,7 @@ class Workers:
         return [done[number] for number in range(len(seeds))]
 
     def _batches(self, trial: Trial, waiting: Batch) -> Generator[dict[int, Any], None, None]:
-        from joblib import Parallel, cpu_count, delayed, effective_n_jobs
+        from joblib import cpu_count, effective_n_jobs
 
         with self._cluster() as client:
             # The first trial compiles the kernels, once for all local workers. The next two set the batch size.
@@ -88,9 +92,10 @@ class Workers:
             batches = [rest[first : first + size] for first in range(0, len(rest), size)]
             if batches and client is not None:
                 yield from _on_cluster(client, trial, batches)
-            elif batches:
-                parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered", max_nbytes=None)
-                yield from parallel(delayed(_run)(batch, trial) for batch in batches)
+            elif len(batches) > 1 and n_jobs > 1:
+                yield from _on_cores(min(n_jobs, len(batches)) - 1, trial, batches)
+            else:
+                yield from (_run(batch, trial) for batch in batches)
 
     @contextmanager
     def _cluster(self) -> Iterator[Any]:
@@ -116,6 +121,25 @@ class Workers:
                 raise InputError(f"client must be a Dask Client, not a {type(client).__name__}.")
             _check_release(client)
             yield client
+
+
+def _on_cores(helpers: int, trial: Trial, batches: list[Batch]) -> Iterator[dict[int, Any]]:
+    """This process is one of the workers, as each new one spends a second on its imports."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(helpers, timeout=_IDLE_SECONDS)
+    left, sent = deque(batches), set[Future[dict[int, Any]]]()
+    try:
+        while left or sent:
+            # Helpers get work ahead, since they are only served between this process's own batches.
+            while left and len(sent) < helpers * min(3, len(left)):
+                sent.add(pool.submit(_run, left.popleft(), trial))
+            if left:
+                yield _run(left.popleft(), trial)
+            done, sent = wait(sent, 0 if left else None, FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def _on_cluster(client: Any, trial: Trial, batches: list[Batch]) -> Iterator[dict[int, Any]]:
