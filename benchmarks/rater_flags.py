@@ -10,7 +10,7 @@ import mfrm_report as mr
 
 REPS = 300
 
-for persons, raters in ((60, 4), (300, 12), (2000, 60)):
+for persons, raters in ((60, 4), (300, 12), (2000, 60), (1600, 500)):
     rows = []
     for seed in range(REPS):
         data = workloads.ratings(persons, raters, seed)[0]

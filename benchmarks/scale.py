@@ -13,6 +13,7 @@ import numpy as np
 from common import peak_gigabytes, show_time, timed, workloads
 
 import mfrm_report as mr
+from mfrm_report.cli.review import review
 
 
 def fit(data, method="MML"):
@@ -38,10 +39,10 @@ def crowd(yardstick):
     fit(workloads.ratings(100, 5)[0])
     fitted, fitting = timed(lambda: fit(data))
     with tempfile.TemporaryDirectory() as folder:
-        reporting = timed(lambda: mr.mfrm_report(fitted, mr.diagnose_mfrm(fitted)).save(folder))[1]
+        reporting = timed(lambda: mr.mfrm_report(*review(fitted)).save(folder))[1]
         size = (Path(folder) / "report.html").stat().st_size
     show_time("11,000 raters, MML fit", fitting, yardstick)
-    show_time("    with diagnostics and the saved report", fitting + reporting, yardstick, 3000)
+    show_time("    with the ratings command's analyses and saved report", fitting + reporting, yardstick, 3000)
     raters = fitted.measures.query("Facet == 'Rater' and not Extreme")
     agreement = np.corrcoef(raters["Measure"], truth[raters["Level"]])[0, 1]
     print(

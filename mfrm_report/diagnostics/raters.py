@@ -66,9 +66,9 @@ def rater_table(fit: MfrmFit, facet: str, elements: pd.DataFrame, residuals: Res
     rater, criterion = fit.codes(facet), likely_criterion_facet(fit, facet)
     work, example = combinations(fit.ratings.person, *(fit.codes(f) for f in fit.facets if f != criterion))
     panel, infit = _Panel(residuals, work, rater[example], len(elements)), elements["Infit"].to_numpy()
-    noise, erratic = panel.compare(residuals.raw**2, residuals.variance)
-    spread, unusual = panel.compare(*_squares_about_means(residuals, rater))
-    within, alike = panel.compare(*_squares_about_means(residuals, work))
+    noise, erratic = panel.compare(np.zeros(len(rater)), residuals.raw, 1.0)
+    spread, unusual = panel.compare(*_about_means(residuals, rater))
+    within, alike = panel.compare(*_about_means(residuals, work))
     # Keeping to the middle also makes criteria look alike, and is not halo.
     spread, distinction = np.sqrt(spread), np.sqrt(ratio(within, np.minimum(spread, 1)))
     distinction = distinction if criterion else distinction * np.nan
@@ -131,16 +131,15 @@ def least_shift(fit: MfrmFit) -> float:
     return SHIFT_IN_SDS * fit.spacing * float(fit.ratings.category.std())
 
 
-def _squares_about_means(residuals: Residuals, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each rating's squared distance from its group's mean score, and what the model expects of it."""
+def _about_means(residuals: Residuals, group: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each rating's expectation and residual less their group's means, and the share of variance that leaves."""
 
     def mean(values: np.ndarray) -> np.ndarray:
         total = residuals.weighted(lambda each: np.bincount(group, each), values)
         return ratio(total, np.bincount(group, residuals.weight))[group]
 
-    gap = residuals.expected - mean(residuals.expected)
-    own_share = ratio(1.0, np.bincount(group, residuals.weight > 0))[group]
-    return (gap + residuals.raw - mean(residuals.raw)) ** 2, gap**2 + residuals.variance * (1 - own_share)
+    left = 1 - ratio(1.0, np.bincount(group, residuals.weight > 0))[group]
+    return residuals.expected - mean(residuals.expected), residuals.raw - mean(residuals.raw), left
 
 
 class _Panel:
@@ -151,11 +150,19 @@ class _Panel:
     ) -> None:
         self.residuals, self.work, self.rater, self.raters = residuals, work, rater_of_work, raters
 
-    def compare(self, observed: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each rater's sum of squares over its expectation, with the median rater at 1. Is that beyond chance?"""
-        ratings, observed, expected = (
+    def compare(
+        self, gap: np.ndarray, error: np.ndarray, left: np.ndarray | float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each rater's sum of (gap + error)^2 over its expectation, with the median at 1. Is that beyond chance?"""
+        variance, fourth = self.residuals.variance * left, self.residuals.fourth * left**2
+        ratings, observed, expected, scatter = (
             self.residuals.weighted(lambda each: np.bincount(self.work, each), values)
-            for values in (1.0, observed, expected)
+            for values in (
+                1.0,
+                (gap + error) ** 2,
+                gap**2 + variance,
+                4 * gap**2 * variance + fourth - variance**2,
+            )
         )
         counts = expected > 1e-12
         size = self._total(expected)
@@ -163,9 +170,9 @@ class _Panel:
         judged = (self._total(ratings * counts) >= LEAST_RATINGS) & (self._total(counts) >= LEAST_WORKS)
         if judged.sum() < LEAST_RATERS or not (typical := np.median(own[judged])) > 1e-9:
             return np.full(self.raters, np.nan), np.zeros(self.raters, bool)
-        dispersion = np.sum((observed / typical - expected) ** 2) / np.sum(expected**2)
+        dispersion = ratio(np.sum((observed / typical - expected) ** 2), np.sum(scatter))
         relative = np.where(judged, own / typical, np.nan)
-        return relative, beyond_chance(zstd(relative, ratio(dispersion * self._total(expected**2), size**2)))
+        return relative, beyond_chance(zstd(relative, ratio(dispersion * self._total(scatter), size**2)))
 
     def _total(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.rater, values, self.raters)
