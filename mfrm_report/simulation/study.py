@@ -75,6 +75,13 @@ class SignalDetection(Result):
         names = ("design_descriptor", "planning_scope", "planning_constraints")
         return {name: getattr(self, name) for name in names}
 
+    @property
+    def overview(self) -> pd.DataFrame:
+        """The whole study in one row: its designs, its trials, and how many of those ran and converged."""
+        runs = self.rep_overview
+        counts = {name: int(runs[name].sum()) for name in ("RunOK", "Converged")}
+        return pd.DataFrame([{"Designs": len(self.design_grid), "Trials": len(runs), **counts}])
+
     def summary(self) -> pd.DataFrame:
         """One row a design.
 

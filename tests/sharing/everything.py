@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import mfrm_report as mr
+from mfrm_report.core.results import LeftOut
 from mfrm_report.report.registry import is_described
 
 PERSON, ACTOR, RATER = "zqperson", "zqactor", "zqrater"
@@ -57,8 +58,9 @@ def simulation_results(fit):
 @functools.cache
 def results():
     fit = mr.fit_mfrm(ratings(), "Pupil", ["Rater", "Criterion"], "Score")
+    left_out = LeftOut.because("An analysis", mr.DesignError("It needs more ratings."))
     follow_ups = (*residual_results(fit), *linking_results(fit), *simulation_results(fit))
-    return (fit, mr.diagnose_mfrm(fit), *follow_ups, *event_results())
+    return (fit, mr.diagnose_mfrm(fit), *follow_ups, *event_results(), left_out)
 
 
 def assert_same(new, old):
