@@ -33,7 +33,8 @@ class ResidualPca(Result):
     unavailable : int
         The pairs that had no correlation, and entered as zero.
     chance : float
-        Roughly the most that the first eigenvalue reaches when the model holds. Missing if overlap is incomplete.
+        Roughly the most that the first eigenvalue reaches when the model holds. Missing if overlap is incomplete
+        or the matrix is indefinite.
     fit : MfrmFit
     facet : str or None
         None for the overall analysis.
@@ -100,7 +101,7 @@ def analyze_residual_pca(
         int(np.isnan(matrix[np.ix_(usable, usable)]).sum() // 2),
     )
     chance = np.nan
-    if not unavailable:
+    if not (unavailable or indefinite):
         induced = induced_correlations(fit, residuals, level, len(matrix))[np.ix_(usable, usable)]
         # Sampling spreads eigenvalues up to the Marchenko-Pastur edge.
         edge = (1 + np.sqrt(len(filled) / shared[np.ix_(usable, usable)].min())) ** 2

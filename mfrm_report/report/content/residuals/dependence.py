@@ -191,9 +191,10 @@ def _dimension_note(pca: ResidualPca, setting: Setting) -> Note:
         chance, clear = ranged["Upper"].iloc[0], ranged["pAdjusted"].iloc[0] <= ALPHA
     size = f"The first component of the residuals has an eigenvalue of {number(first)}"
     if not chance < pca.loadings["PC1"].count() / _LEAST_RATIO:
-        return Note(
-            "dimension_untested", "info", f"{size}. These data cannot tell whether that is beyond chance."
-        )
+        text = f"{size}. These data cannot tell whether that is beyond chance."
+        if ranged is None and pca.indefinite:
+            text = f"{size}. Whether that is beyond chance is untested until calibrate_diagnostics is run."
+        return Note("dimension_untested", "info", text)
     size += f", where chance gives up to about {number(chance)}"
     if not (clear and first >= max(_LEAST_EIGENVALUE, _LEAST_RATIO * chance)):
         return Note("one_dimension", "good", f"{size}: no second dimension that matters.")
