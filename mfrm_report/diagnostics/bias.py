@@ -1,6 +1,6 @@
 """`estimate_bias`: scores that are higher or lower than expected where two levels meet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -169,7 +169,13 @@ def estimate_bias(
     key, cell[known] = np.unique(first[known] * len(second_labels) + second[known], return_inverse=True)
     limits.check_limit("cells", len(key), MOST_CELLS, "Choose facets with fewer levels.")
 
-    found = bias_cells(fit.ratings, fit.estimate, cell, len(key))
+    residuals = Residuals.of(fit.ratings, fit.estimate)
+    for name, codes in ((facet_a, first), (facet_b, second)):
+        if _groups_persons(fit, name, codes):
+            residuals = _without_shifts(fit, residuals, np.where(known, codes, -1))
+            text = f"Each {name}'s overall shift is taken out first, so the cells show interaction alone."
+            notes.append(Note("bias_within_groups", "info", text))
+    found = bias_cells(fit.ratings, fit.estimate, cell, len(key), residuals)
     gap = fit.spacing * ratio(found.observed - found.expected, found.n)
     adjusted, least_gap = adjust_p(found.p, p_adjust), _SHARE_SHOWN * least_shift(fit)
     # An erratic rater's cells scatter more widely than the model's SE allows.
@@ -204,6 +210,25 @@ def estimate_bias(
     # Notes on spellings name labels, which must stay out of a shared archive if they are persons'.
     notes = [*fit_warnings(fit), *([] if personal else [*spellings, *more_spellings]), *notes]
     return BiasAnalysis(table, facet_a, facet_b, least_gap, p_adjust, personal, fit, notes=tuple(notes))
+
+
+def _groups_persons(fit: MfrmFit, column: str, codes: np.ndarray) -> bool:
+    """Whether a column has one value for each person, and no measures that already hold its shifts."""
+    if column == fit.person or (column in fit.facets and column not in fit.dummy_facets):
+        return False
+    person, codes = fit.ratings.person[codes >= 0], codes[codes >= 0]
+    of_person = np.zeros(len(fit.persons), codes.dtype)
+    of_person[person] = codes
+    return bool((of_person[person] == codes).all())
+
+
+def _without_shifts(fit: MfrmFit, residuals: Residuals, group: np.ndarray) -> Residuals:
+    """MML shrinks all persons towards one mean, which leaves part of a gap in ability in the residuals."""
+    shift = bias_cells(fit.ratings, fit.estimate, group, group.max() + 1, residuals).size
+    eta = residuals.eta + np.nan_to_num(shift)[group]
+    expected, variance, fourth = fit.estimate.parameters.scales.moments(eta, fit.ratings.scale)
+    raw = fit.ratings.category - expected
+    return replace(residuals, eta=eta, expected=expected, variance=variance, fourth=fourth, raw=raw)
 
 
 def _identifies(fit: MfrmFit, column: str, codes: np.ndarray) -> bool:

@@ -39,18 +39,21 @@ def test_each_cell_solves_its_equation_in_the_users_units(other):
     eta = fit.data["Person"].map(fit.persons.set_index("Person")["Measure"])
     eta -= sum(fit.data[facet].map(made.measures(fit, facet)) for facet in fit.facets)
     steps = fit.steps.pivot(index="StepLevel", columns="Step", values="Threshold")
-    for cell, rows in fit.data.groupby(["Rater", other]):
+
+    def total(shift, rows, target=0):
         slope = rows["Criterion"].map(fit.slopes.set_index("Level")["Slope"]).to_numpy()[:, None]
         above = eta[rows.index].to_numpy()[:, None] - steps.loc[rows["Criterion"]].to_numpy()
+        logits = np.pad(slope * (above + shift), ((0, 0), (1, 0))).cumsum(axis=1)
+        return (special.softmax(logits, axis=1) @ [10, 20, 30, 40]).sum() - target
 
-        def total(shift, above=above, slope=slope):
-            logits = np.pad(slope * (above + shift), ((0, 0), (1, 0))).cumsum(axis=1)
-            return (special.softmax(logits, axis=1) @ [10, 20, 30, 40]).sum()
-
+    if other == "Group":
+        for _, rows in fit.data.groupby(other):
+            eta[rows.index] += optimize.brentq(total, -20, 20, (rows, rows["Score"].sum()))
+    for cell, rows in fit.data.groupby(["Rater", other]):
         observed, found = rows["Score"].sum(), table.loc[cell]
         target = np.clip(observed, 10 * len(rows) + 5, 40 * len(rows) - 5)
-        assert found["BiasSize"] == pytest.approx(optimize.brentq(lambda b, t=target: total(b) - t, -20, 20))
-        assert [found["Observed"], found["Expected"]] == pytest.approx([observed, total(0)])
+        assert found["BiasSize"] == pytest.approx(optimize.brentq(total, -20, 20, (rows, target)))
+        assert [found["Observed"], found["Expected"]] == pytest.approx([observed, total(0, rows)])
         assert found["Extreme"] == (target != observed)
     assert table["Extreme"].any() == (other == "Person")
 
@@ -92,7 +95,7 @@ def test_dummy_facets_blanks_and_unavailable_cells():
     table = mr.estimate_bias(fit, "Rater", "Group").table
     assert table["BiasSize"].isna().tolist() == (table["Reason"] != "").tolist() == [True] * 2 + [False] * 6
     blanks = mr.estimate_bias(made.fit(made.ratings().replace({"Group": {"B": None}})), "Rater", "Group")
-    assert blanks.table["N"].sum() == 240 and made.note_codes(blanks) == ["bias_blanks"]
+    assert blanks.table["N"].sum() == 240 and made.note_codes(blanks) == ["bias_blanks", "bias_within_groups"]
     single = mr.estimate_bias(made.fit(made.ratings(criteria=1), ["Rater"])).table
     assert (
         single["BiasSize"].notna().all() and single["pAdjusted"].isna().all() and not single["Flagged"].any()
@@ -112,3 +115,18 @@ def test_adjustments_pass_over_missing_values():
     np.testing.assert_allclose(
         adjust_p(p, "BH")[[0, 2, 3, 4]], stats.false_discovery_control(p[[0, 2, 3, 4]])
     )
+
+
+def test_a_gap_in_ability_is_not_rater_bias_but_a_real_bias_shows():
+    groups = {"group_levels": ["A", "B"], "group_means": [0, 1]}
+    data = mr.simulate_mfrm_data(n_person=1000, raters_per_person=2, n_criterion=3, seed=0, **groups)
+    bias = mr.estimate_bias(made.fit(data), "Rater", "Group")
+    assert bias.contrasts()["pAdjusted"].min() > 0.05
+    totals = bias.table.groupby("Group")[["Observed", "Expected"]].sum()
+    np.testing.assert_allclose(totals["Observed"], totals["Expected"], atol=1e-3)
+    rater = data["Rater"].iloc[0]
+    harsh = (data["Rater"] == rater) & (data["Group"] == "B")
+    data["Score"] = (data["Score"] - harsh).clip(lower=data["Score"].min())
+    table = mr.estimate_bias(made.fit(data), "Rater", "Group").table
+    clearest = table.loc[table["t"].idxmin()]
+    assert (clearest["Rater"], clearest["Group"]) == (rater, "B") and clearest["pAdjusted"] < 0.001
