@@ -116,6 +116,11 @@ def _check_collinearity(likelihood: Likelihood, information: np.ndarray, free: n
             continue
         if moments[k, k] - moments[0, k] ** 2 / moments[0, 0] <= _COLLINEAR * moments[k, k]:
             cause = "is the same for all pairs at all times at risk, so it is collinear with the intercept"
+            if terms[k].covariate and likelihood.reach[k] > 0:
+                raise DesignError(
+                    f"{terms[k].label} varies too little beside its size to be estimated. Centre the "
+                    "covariate, by subtracting a typical value from it."
+                )
         else:
             used = weights**2 * left.diagonal()[1:k] > _COLLINEAR * moments[k, k]
             effects_named = ["degrees"] * likelihood.degrees + ["baseline"] * (len(likelihood.edges) > 2)

@@ -199,3 +199,14 @@ def test_a_job_past_a_limit_is_refused(monkeypatch, limit, formula):
     monkeypatch.setattr(limits, limit, 1000)
     with pytest.raises(mr.LimitError, match="1,000"):
         mr.rem(EVENTS, formula, directed=True)
+
+
+def test_a_covariate_far_from_zero_is_not_called_constant():
+    def fit(values):
+        covariates = {"day": pd.Series(values, index=ACTORS)}
+        return mr.rem(EVENTS, "monadic_cov('day', fun='sender')", directed=True, covariates=covariates)
+
+    with pytest.raises(mr.DesignError, match="Centre the covariate"):
+        fit(20240101 + np.arange(14))
+    with pytest.raises(mr.DesignError, match="is the same for all pairs"):
+        fit(np.full(14, 20240101))
