@@ -11,6 +11,7 @@ from ..core.errors import DesignError, InputError
 from ..core.notes import PERSON, Note, counted, named
 from ..core.progress import progress_bar
 from ..core.results import analysis
+from .bias import coefficient_bias
 from .covariates import prepare_covariates
 from .estimation import Estimate, maximize
 from .formula import Formula, parse_formula
@@ -118,6 +119,9 @@ def _fit(log: EventLog, texts: Mapping[str, str | None], start: Any, end: Any, g
             edges = formula.edges(start, end)
             likelihood = Likelihood(history, log.dyad[own], log.time[own], edges, formula.degrees, bar)
             estimate = maximize(likelihood, part)
+        bias = np.zeros(len(formula.terms))
+        if formula.degrees and part != "ends":
+            bias = coefficient_bias(likelihood, estimate, log.dyad[own], log.time[own])
         parts[part] = Intensity(
             texts[part] or "intercept()",
             _coefficients(formula, likelihood, estimate),
@@ -126,6 +130,7 @@ def _fit(log: EventLog, texts: Mapping[str, str | None], start: Any, end: Any, g
             float(estimate.log_likelihood),
             estimate.converged,
             edges,
+            tuple(bias[list(formula.shown)].tolist()),
         )
         notes += _notes(part, parts[part], formula, likelihood, estimate)
     flags = bool(setting.directed), bool(setting.simultaneous)
@@ -183,6 +188,17 @@ def _notes(
     if not estimate.converged:
         text = f"The fit of the {part} did not converge, so do not rely on its estimates. Use fewer terms."
         yield Note("not_converged", "critical", text)
+    plain, adjusted = intensity.coefficients, intensity.adjusted
+    holds = (adjusted["p"] < 0.05) & (adjusted["Estimate"] * plain["Estimate"] > 0)
+    for row in adjusted[
+        (plain["p"] < 0.05) & ~holds & (adjusted["Bias"].abs() > plain["SE"] / 4)
+    ].itertuples():
+        text = (
+            f"For the {part}, the coefficient of {row.Term} looks clear only because of a bias of about "
+            f"{row.Bias:.2g}, which comes from fitting degrees beside the actors' own past. Go by the report's "
+            "rate ratios, or by the fit's adjusted table, which allow for it."
+        )
+        yield Note("own_past_bias", "warning", text)
     effects = intensity.actor_effects
     if estimate.unbounded_effects or (effects["SE"].isna() & (effects["Events"] > 0)).any():
         text = (

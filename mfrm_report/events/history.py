@@ -120,14 +120,16 @@ class History:
         number = self._values[definitions.RUNNING][np.unravel_index(states, self._sizes)[DYAD]]
         return np.where(number > 0, times - self.log.interactions[1][number - 1], 0.0)
 
-    def statistics(self, states: np.ndarray, age: Any = 0.0) -> np.ndarray:
-        """A row of statistics for each state."""
+    def statistics(self, states: np.ndarray, age: Any = 0.0, terms: Sequence[Term] = ()) -> np.ndarray:
+        """A row of statistics for each state. Other `terms` must read the same channels."""
         parts = np.unravel_index(states, self._sizes)
 
         def read(channel: Channel) -> np.ndarray:
             return self._values[channel][parts[channel.role]]
 
-        return definitions.statistics(self.terms, read, len(states), self.setting, self.covariates, age)
+        return definitions.statistics(
+            terms or self.terms, read, len(states), self.setting, self.covariates, age
+        )
 
     def statistics_at(self, states: np.ndarray, times: np.ndarray) -> np.ndarray:
         return self.statistics(states, self.age(states, times) if self.moves else 0.0)

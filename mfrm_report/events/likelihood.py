@@ -48,7 +48,7 @@ class Likelihood:
         terms, intervals = len(history.terms), len(edges) - 1
         self.terms, self.levels = slice(terms), slice(terms, terms + intervals)
         self.actors = slice(self.levels.stop, self.levels.stop + (n + self.offset if degrees else 1))
-        states = history.states(dyads, times)
+        self.states = states = history.states(dyads, times)
         self.not_at_risk = int((~history.at_risk(states)).sum())
         table = history.statistics_at(states, times)
         senders, receivers = np.divmod(dyads * degrees, n)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from ..core.results import Result
 from .clock import Clock
@@ -13,6 +14,9 @@ from .exposure import exposures, log_totals
 from .formula import Formula, parse_formula
 from .history import History
 from .log import EventLog, Setting, log_within
+
+# The bias is itself an estimate. This share of it is added to the standard error, in quadrature.
+_BIAS_DOUBT = 0.25
 
 
 class Weights(NamedTuple):
@@ -46,6 +50,10 @@ class Intensity:
     converged : bool
     edges : ndarray
         The bounds of the baseline's intervals as plain numbers.
+    bias : tuple of float
+        Of each coefficient, from fitting `degrees` beside terms on the actors' own past.
+    adjusted : DataFrame
+        Term, Bias, and the Estimate, SE, z and p that allow for it.
     """
 
     formula: str
@@ -55,6 +63,15 @@ class Intensity:
     log_likelihood: float
     converged: bool
     edges: np.ndarray
+    bias: tuple[float, ...] = ()
+
+    @property
+    def adjusted(self) -> pd.DataFrame:
+        table = self.coefficients
+        bias = np.array(self.bias) if self.bias else np.zeros(len(table))
+        value, error = table["Estimate"] - bias, np.hypot(table["SE"], _BIAS_DOUBT * bias)
+        z = value / error
+        return table[["Term"]].assign(Bias=bias, Estimate=value, SE=error, z=z, p=2 * ndtr(-np.abs(z)))
 
     def weights(self, formula: Formula, n: int) -> Weights:
         coefficients = np.zeros(len(formula.terms))
@@ -74,7 +91,7 @@ class EventFit(Result):
 
     Attributes
     ----------
-    coefficients, actor_effects, baseline : DataFrame
+    coefficients, adjusted, actor_effects, baseline : DataFrame
         See `Intensity`. For a DEM these hold both parts, told apart by a column Part.
     starts, ends : Intensity
         The two parts of a DEM.
@@ -107,6 +124,10 @@ class EventFit(Result):
     @property
     def coefficients(self) -> pd.DataFrame:
         return self._stacked({name: part.coefficients for name, part in self.parts.items()})
+
+    @property
+    def adjusted(self) -> pd.DataFrame:
+        return self._stacked({name: part.adjusted for name, part in self.parts.items()})
 
     @property
     def actor_effects(self) -> pd.DataFrame:

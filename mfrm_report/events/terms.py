@@ -16,7 +16,7 @@ from .replay import DYAD, IN_COUNT, OUT_COUNT, OWN, RECEIVER, REVERSE, SENDER, C
 Reader = Callable[[Channel], np.ndarray]
 
 RUNNING = Channel(DYAD, OWN, Layer("running"))
-_COMBINED: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+COMBINED: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "sum": np.add,
     "absdiff": lambda a, b: np.abs(a - b),
     "same": np.equal,
@@ -118,8 +118,8 @@ def _raw(term: Term, read: Reader, setting: Setting, covariates: dict[str, Covar
 
 
 def _of_actors(how: str, value: Callable[[int], np.ndarray]) -> np.ndarray:
-    if how in _COMBINED:
-        return _COMBINED[how](value(SENDER), value(RECEIVER))
+    if how in COMBINED:
+        return COMBINED[how](value(SENDER), value(RECEIVER))
     return value(SENDER if how == "sender" else RECEIVER)
 
 

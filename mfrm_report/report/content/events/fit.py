@@ -12,7 +12,7 @@ from ....events.formula import INTERCEPT
 from ....events.results import EventFit
 from ...model import Block, Plot, Public, Section, Table, Text
 from ...registry import describes, plots
-from .wording import about, contrast, meaning, ratio
+from .wording import about, contrast, has_units, meaning, ratio, step_for
 
 _Z = 1.959964
 # Past this share of tied times, the residuals show the rounding of times more than the model.
@@ -73,18 +73,24 @@ def _design(fit: EventFit) -> Section:
 
 
 def _rate_ratios(fit: EventFit) -> pd.DataFrame:
-    """Every coefficient but the intercept, as a rate ratio with its 95% interval."""
+    """Every coefficient but the intercept, as a rate ratio with its 95% interval, less any bias."""
     tables = []
     for name, part in fit.parts.items():
         formula = fit.formula_of(name)
         terms = [formula.terms[k] for k in formula.shown]
         words = [meaning(term, fit.setting) for term in terms]
-        table = part.coefficients.assign(Part=name, Meaning=[one[0].upper() + one[1:] for one in words])
-        tables.append(table.assign(Contrast=list(map(contrast, terms))))
+        values = fit.statistics() if any(map(has_units, terms)) else pd.DataFrame()
+        steps = [step_for(values[term.label]) if has_units(term) else 1.0 for term in terms]
+        table = part.adjusted.assign(
+            Step=steps, Part=name, Meaning=[one[0].upper() + one[1:] for one in words]
+        )
+        tables.append(table.assign(Contrast=list(map(contrast, terms, steps))))
     table = pd.concat(tables, ignore_index=True)
     table = table[table["Term"] != INTERCEPT]
     for column, sign in (("RateRatio", 0), ("Lower", -1), ("Upper", 1)):
-        table[column] = np.exp(np.clip(table["Estimate"] + sign * _Z * table["SE"], -700, 700))
+        table[column] = np.exp(
+            np.clip(table["Step"] * (table["Estimate"] + sign * _Z * table["SE"]), -700, 700)
+        )
     return table[["Part", "Term", "Meaning", "RateRatio", "Lower", "Upper", "Contrast", "p"]]
 
 
@@ -99,7 +105,8 @@ def effects_plot(fit: EventFit) -> Plot:
 
 
 def _effects(fit: EventFit) -> Section:
-    table, blocks = _rate_ratios(fit), list[Block]()
+    plot, blocks = effects_plot(fit), list[Block]()
+    table, bias = plot.data["effects"], fit.adjusted["Bias"]
     if len(table):
         headers = {"Meaning": "Statistic", "RateRatio": "Rate ratio", "Lower": "95% from", "Upper": "to"}
         caption = (
@@ -108,6 +115,10 @@ def _effects(fit: EventFit) -> Section:
         )
         if table["Contrast"].str.contains("fold").any():
             caption += " A 2.7-fold rise is of one plus the statistic, as from 0 to 1.7 or from 9 to 26."
+        if bias.any():
+            caption += " Ratios, intervals and p allow for the bias that is shown with the coefficients."
+        if (bias.abs() > 2 * fit.coefficients["SE"]).any():
+            caption += " Where that is over twice the SE, a real effect may still be understated or missed."
         columns = _part_column(fit) | headers | {"Contrast": "Applies", "p": "p"}
         formats = dict.fromkeys(["RateRatio", "Lower", "Upper"], ".3f") | {"p": "p"}
         ratios = Table(
@@ -120,15 +131,21 @@ def _effects(fit: EventFit) -> Section:
             rows=100,
             public=Public(),
         )
-        blocks += [effects_plot(fit), ratios]
+        blocks += [plot, ratios]
     if len(fit.coefficients):
-        formats = {"Estimate": ".3f", "SE": ".3f", "p": "p"}
+        digits = "#.3g" if fit.coefficients["SE"].min() < 0.005 else ".3f"
+        formats = dict.fromkeys(["Estimate", "SE", "Bias"], digits) | {"p": "p"}
         caption = "On the log scale. Standard errors allow for any actor and baseline effects."
+        if bias.any():
+            caption += (
+                " Bias is about how far these maximum likelihood estimates are off, because each actor's effect "
+                "is fitted to the same events that make up its past. Their z and p do not allow for it."
+            )
         blocks.append(
             Table(
                 "coefficients",
                 "Coefficients",
-                fit.coefficients,
+                fit.coefficients.assign(Bias=bias) if bias.any() else fit.coefficients,
                 caption=caption,
                 formats=formats,
                 rows=100,

@@ -75,12 +75,25 @@ def about(span: float, setting: Setting) -> str:
     return f"about {float(f'{span / units[unit]:.2g}'):,.10g} {unit}"
 
 
-def contrast(term: Term) -> str:
+def has_units(term: Term) -> bool:
+    """Whether a statistic is in the user's own units, which can be of any size."""
+    measured = term.name == "duration" or (bool(term.covariate) and term.variant != "same")
+    return measured and term.transformation == "identity"
+
+
+def step_for(values: pd.Series) -> float:
+    """The rise to state a rate ratio for: one, or a power of ten if one is far from the values' spread."""
+    spread = values.std()
+    varies = values.nunique() > 1
+    return 10.0 ** math.floor(math.log10(spread)) if varies and not 0.02 <= spread < 100 else 1.0
+
+
+def contrast(term: Term, step: float = 1.0) -> str:
     """What a term's rate ratio compares, to follow "twice as high"."""
     if (term.name == "ps" or term.variant == "same") and term.transformation == "identity":
         return "where this holds"
     return {
-        "identity": "for each one more",
+        "identity": "for each one more" if step == 1 else f"for each {step:,.12g} more",
         "log": "for each 2.7-fold rise",
         "recip": "with none as with very many",
         "bin": "with any as with none",
