@@ -88,7 +88,7 @@ def events(
     options: dict[str, Any] = {
         "directed": directed,
         "actors": whole.setting.actors,
-        "covariates": _covariates(covariate or []),
+        "covariates": _covariates(covariate or [], day_first, time_unit, encoding),
     }
     if spells:
         fit = dem(table[:cut], formula, end_formula, simultaneous_interactions=not one_at_a_time, **options)
@@ -110,13 +110,21 @@ def _split(times: "pd.Series", share: float) -> int:
     return cut
 
 
-def _covariates(given: list[str]) -> "dict[str, pd.DataFrame]":
+def _covariates(
+    given: list[str], day_first: bool | None, time_unit: str | None, encoding: str | None
+) -> "dict[str, pd.DataFrame]":
+    from ..reading.columns import find_column, header_key
+    from ..reading.events import unix_times
     from ..reading.tables import read_table
+    from ..reading.times import read_times
 
     tables = {}
     for item in given:
         name, _, path = item.partition("=")
         if not name or not path or name in tables:
             raise InputError(f"--covariate takes NAME=FILE, with each name once. It cannot be {item!r}.")
-        tables[name] = read_table(path, ["value"])
+        table = tables[name] = read_table(path, ["value"], encoding=encoding)
+        if "time" in map(header_key, table.columns):
+            column = find_column(table, "time", "time")
+            table[column] = unix_times(read_times(table, [column], day_first), time_unit).array
     return tables

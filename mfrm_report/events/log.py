@@ -1,5 +1,6 @@
 """A checked log of events, as arrays."""
 
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -113,7 +114,11 @@ class EventLog:
                     f"{pair} start again in {self.where(event)}, while their interaction is still running. "
                     "Add its end, or merge the overlapping spells."
                 )
-            turned = " If direction does not matter, set directed=False." if self.setting.directed else ""
+            turned = (
+                " If direction does not matter, set directed=False (--undirected)."
+                if self.setting.directed
+                else ""
+            )
             raise InputError(
                 f"There is an end without a start in {self.where(event)}: {pair} have no interaction "
                 f"running. Add its start, or remove the row.{turned}"
@@ -130,8 +135,8 @@ class EventLog:
             first = clash[events[clash].argmin()]
             raise InputError(
                 f"{self.setting.actors[actor[first]]!r} starts an interaction in "
-                f"{self.where(events[first])} while in another. Set simultaneous_interactions=True, or "
-                "correct the times."
+                f"{self.where(events[first])} while in another. Correct the times, or allow this: leave out "
+                "--one-at-a-time, or in Python set simultaneous_interactions=True."
             )
 
 
@@ -205,6 +210,12 @@ def _log(events: Any, name: str, settle: Callable[[np.ndarray, Clock], Setting],
                 f"This model is of starts alone, which leaves out {counted((~is_start).sum(), 'end')} (type 0). "
                 "Use dem to model ends too. If type means something else, rename that column."
             )
+            if has_ends:
+                column = next(name for name in data.columns if header_key(name) == "end")
+                text = (
+                    f"This model is of starts alone, which leaves out the column {column!r}. To model ends "
+                    f"too, give the command --end {shlex.quote(column)}, or in Python use dem."
+                )
             notes.append(Note("ends_left_out", "warning", text))
         table = table[is_start].drop(columns="type").reset_index(drop=True)
         rows, time, dyad, is_start = rows[is_start], time[is_start], dyad[is_start], is_start[is_start]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..core.errors import InputError, choose, whole_number
 from ..core.limits import ACTORS, EVENTS, check_limit
+from ..core.notes import Note, counted
 from ..core.progress import progress_bar
 from ..core.results import Result, analysis
 from . import limits
@@ -160,7 +161,7 @@ def get_ranking(
         ties_method=ties_method,
         baseline_levels=levels,
         probabilities=probabilities,
-        notes=tuple(note for note in test.notes if note not in fit.notes),
+        notes=(*(note for note in test.notes if note not in fit.notes), *_repeats(test, log)),
     )
 
 
@@ -187,6 +188,19 @@ def _logs(fit: EventFit, later: Any, earlier: Any) -> tuple[EventLog, EventLog]:
         )
     check_limit("events", len(train.time) + len(test.time), EVENTS, "Take a shorter period.")
     return test, train.followed_by(test).checked()
+
+
+def _repeats(test: EventLog, log: EventLog) -> Iterator[Note]:
+    """Events can share the time of the split, but the same pair on both sides suggests slices that overlap."""
+    keys, trained = 2 * log.dyad + log.is_start, len(log.time) - len(test.time)
+    last = keys[:trained][log.time[:trained] == test.time[0]]
+    repeated = np.flatnonzero((test.time == test.time[0]) & np.isin(keys[trained:], last))
+    if len(repeated):
+        text = (
+            f"The training events already hold {counted(len(repeated), 'test event')}, with the same time and "
+            "pair. Unless these really happened twice, split the events so that the two parts do not overlap."
+        )
+        yield Note("test_repeats_training", "warning", text)
 
 
 def _candidates(history: History, times: np.ndarray, bar: Any) -> Iterator[_Candidates]:

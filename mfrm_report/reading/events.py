@@ -73,10 +73,7 @@ def read_events(
     source = read_table(path, wanted, sheet, encoding, limits.EVENTS)
     found = event_rows(source, time, sender, receiver, type, end, day_first)
     events = found.table
-    if time_unit is not None:
-        unit = choose("time_unit", time_unit, ["s", "ms", "us", "ns"])
-        if events["time"].dtype.kind == "f":
-            events["time"] = _unix_times(events["time"], unit)
+    events["time"] = unix_times(events["time"], time_unit)
     used = {header_key(name) for name in (*wanted, *events.columns)}
     for name in source.columns:
         if header_key(name) not in used:
@@ -86,7 +83,11 @@ def read_events(
     return events
 
 
-def _unix_times(times: pd.Series, unit: str) -> pd.Series:
+def unix_times(times: pd.Series, time_unit: str | None) -> pd.Series:
+    """Numbers as date-times, if they have a unit. Other times stay as they are."""
+    unit = None if time_unit is None else choose("time_unit", time_unit, ["s", "ms", "us", "ns"])
+    if unit is None or times.dtype.kind != "f":
+        return times
     seconds = times * (pd.Timedelta(1, unit) / pd.Timedelta(1, "s"))
     if seconds.abs().max() > 9e9:
         raise InputError(f"As Unix times in {unit!r}, these lie past the year 2255. Give a finer time_unit.")

@@ -26,7 +26,7 @@ def report():
 def test_tables_hold_the_results(report):
     fit, ranking = report.results
     ratios = report.tables["rate_ratios"].data
-    np.testing.assert_allclose(np.log(ratios["Upper"]), fit.coefficients.eval("Estimate + 1.959964 * SE"))
+    np.testing.assert_allclose(np.log(ratios["Upper"]), fit.adjusted.eval("Estimate + 1.959964 * SE"))
     table = report.tables["ranking_comparison"].data.set_index(["Events", "Ranking"])
     assert table["MRR"]["All", "Model"] == ranking.mrr
     assert table["MRR"]["All", "Chance"] == pytest.approx(np.mean(1 / np.arange(1, 211)))
@@ -106,3 +106,60 @@ def test_command_refusals(tmp_path, options, message):
     mr.example_events().to_csv(tmp_path / "log.csv", index=False)
     with pytest.raises(mr.InputError, match=message):
         run(tmp_path / "log.csv", "--formula", "inertia()", "--out", tmp_path / "out", *options)
+
+
+def test_a_covariate_in_large_units_is_stated_for_a_power_of_ten():
+    incomes = {"income": pd.Series(30000 + 5000 * np.arange(14), index=range(1, 15))}
+    fit = mr.rem(
+        mr.example_events(), "monadic_cov('income', fun='sender')", directed=True, covariates=incomes
+    )
+    report, estimate = mr.mfrm_report(fit), fit.coefficients["Estimate"][1]
+    row = report.tables["rate_ratios"].data.iloc[0]
+    assert row["Contrast"] == "for each 10,000 more"
+    assert row["RateRatio"] == pytest.approx(np.exp(10_000 * estimate))
+    assert f"{abs(estimate):.2e}"[:4] in report.to_markdown()
+
+
+def test_a_test_event_that_repeats_a_training_event_is_a_finding():
+    events = mr.example_events()
+    fit = mr.rem(events[:560], "inertia()", directed=True)
+    findings = mr.mfrm_report(fit, mr.get_ranking(fit, events[559:])).findings
+    assert [note.severity for note in findings if note.code == "test_repeats_training"] == ["warning"]
+    turned = events[559:].rename(columns={"sender": "receiver", "receiver": "sender"})
+    assert not mr.get_ranking(fit, turned).notes
+
+
+@pytest.mark.parametrize(
+    ("options", "times"),
+    [(["--day-first"], ("01/01/2024", "01/02/2024")), (["--time-unit", "s"], (1704067200, 1706745600))],
+)
+def test_reading_options_reach_covariate_files(tmp_path, options, times):
+    events = mr.example_events().replace({"1": "Жанна"})
+    events["time"] = pd.Timestamp("2024-01-02") + pd.to_timedelta(events["time"], "D")
+    events.to_csv(tmp_path / "log.csv", index=False, encoding="koi8-r")
+    actors = events["sender"].unique()
+    rows = [
+        (actor, time, k * (1 + turn)) for turn, time in enumerate(times) for k, actor in enumerate(actors)
+    ]
+    ages = pd.DataFrame(rows, columns=["actor", "Time", "value"])
+    ages.to_csv(tmp_path / "age.csv", index=False, encoding="koi8-r")
+    model = [
+        "--formula",
+        "monadic_cov('age', fun='sum')",
+        "--covariate",
+        f"age={tmp_path / 'age.csv'}",
+        "--directed",
+    ]
+    run(tmp_path / "log.csv", *model, *options, "--encoding", "koi8-r", "--out", tmp_path / "out")
+    fit = mr.load_archive(tmp_path / "out" / "report.mfrm").results[0]
+    assert set(fit.covariates["age"].time) == {-np.inf, 1706745600}
+
+
+def test_advice_on_spells_names_the_commands_options(tmp_path):
+    mr.example_events().eval("End = time + 0.0001").to_csv(tmp_path / "log.csv", index=False)
+    options = ["--formula", "inertia()", "--directed", "--out", tmp_path / "out"]
+    said = " ".join(run(tmp_path / "log.csv", *options).output.split())
+    assert "--end End" in said and "type 0" not in said
+    (tmp_path / "log.csv").write_text("time,sender,receiver,end\n1,a,b,5\n2,a,c,3\n")
+    with pytest.raises(mr.InputError, match="leave out --one-at-a-time"):
+        run(tmp_path / "log.csv", *options, "--end", "end", "--one-at-a-time")

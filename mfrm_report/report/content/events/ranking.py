@@ -149,7 +149,7 @@ def describe_ranking(ranking: EventRanking, results: Sequence[Result]) -> list[S
         exported.append(
             Table("probabilities", "The best candidates for each event", ranking.probabilities, rows=0)
         )
-    blocks: tuple[Block, ...] = (Text(text), *ranking.notes, recall_plot(ranking), comparison, *exported)
-    return [
-        Section("event_ranking", "Predicting later events", blocks, tuple(_findings(ranking, summary)), 25)
-    ]
+    remarks = [note for note in ranking.notes if note.severity == "info"]
+    findings = (*(note for note in ranking.notes if note not in remarks), *_findings(ranking, summary))
+    blocks: tuple[Block, ...] = (Text(text), *remarks, recall_plot(ranking), comparison, *exported)
+    return [Section("event_ranking", "Predicting later events", blocks, findings, 25)]
