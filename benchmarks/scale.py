@@ -42,7 +42,9 @@ def crowd(yardstick):
         reporting = timed(lambda: mr.mfrm_report(*review(fitted)).save(folder))[1]
         size = (Path(folder) / "report.html").stat().st_size
     show_time("11,000 raters, MML fit", fitting, yardstick)
-    show_time("    with the ratings command's analyses and saved report", fitting + reporting, yardstick, 3000)
+    show_time(
+        "    with the ratings command's analyses and saved report", fitting + reporting, yardstick, 3000
+    )
     raters = fitted.measures.query("Facet == 'Rater' and not Extreme")
     agreement = np.corrcoef(raters["Measure"], truth[raters["Level"]])[0, 1]
     print(

@@ -52,7 +52,9 @@ def read_text(file: Path, encoding: str | None = None, notes: list[Note] | None 
     else:
         match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
         if match is None:
-            raise InputError(f"{file.name} is not text in Unicode, or in a Western or Japanese encoding. {_ADVICE}")
+            raise InputError(
+                f"{file.name} is not text in Unicode, or in a Western or Japanese encoding. {_ADVICE}"
+            )
         text = str(match)
         if match.encoding in _CODE_PAGES and notes is not None and not text.isascii():
             kind = f"{_CODE_PAGES[match.encoding]} text ({match.encoding})"

@@ -104,17 +104,34 @@ def interval_plot(
         axes.axvline(reference, color=GREY, linewidth=0.8)
     size = 5 if len(names) <= 50 else 3
     axes.hlines(rows, lower, upper, colors=np.where(marked, RED, BLUE).tolist(), linewidth=size / 4)
-    for chosen, marker, colour in ((~marked, "o", BLUE), (marked, "D", RED)):
-        axes.plot(centre[chosen], rows[chosen], marker, color=colour, markersize=size)
-    for row in rows[~np.isfinite(centre)] if len(names) <= 90 else ():
+    _mark_rows(axes, centre, marked, size)
+    label_ticks(axes.yaxis, names, height)
+    axes.set_xlabel(xlabel)
+    axes.grid(axis="x")
+    return axes
+
+
+def against_ranges(
+    axes: "Axes", values: ArrayLike, lower: ArrayLike, upper: ArrayLike, flagged: ArrayLike
+) -> None:
+    """Draw each value on a row of its own, from the top, over a grey bar for its usual range."""
+    values = np.asarray(values, float)
+    axes.use_sticky_edges = False
+    axes.barh(np.arange(len(values)), np.subtract(upper, lower), 0.6, lower, color=LIGHT)
+    _mark_rows(axes, values, np.asarray(flagged, bool), 5)
+
+
+def _mark_rows(axes: "Axes", values: np.ndarray, flagged: np.ndarray, size: float) -> None:
+    rows = np.arange(len(values))
+    for chosen, marker, colour in ((~flagged, "o", BLUE), (flagged, "D", RED)):
+        axes.plot(values[chosen], rows[chosen], marker, color=colour, markersize=size)
+    for row in rows[~np.isfinite(values)] if len(rows) <= 90 else ():
         axes.text(
             0.01, row, "unavailable", transform=axes.get_yaxis_transform(), va="center", color=GREY, size=7
         )
-    label_ticks(axes.yaxis, names, height)
-    axes.set(xlabel=xlabel, ylim=(max(len(names), 1) - 0.4, -0.6))
+    axes.set_ylim(max(len(rows), 1) - 0.4, -0.6)
     axes.spines["left"].set_visible(False)
-    axes.grid(axis="x")
-    return axes
+    axes.tick_params(left=False)
 
 
 def heat_map(

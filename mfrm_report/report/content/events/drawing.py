@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ....diagnostics.fair import Z_95
 from ...registry import draws
 from ...style import BLUE, GREEN, GREY, ORANGE, WIDTH, interval_plot, scatter
 
@@ -66,7 +67,7 @@ def draw_baseline(figure: "Figure", data: dict[str, Any]) -> None:
         if kind != "f":
             times = times.dt.tz_localize(None) if kind == "M" else times.dt.total_seconds() / 3600
         level = rows["Centred"].to_numpy().repeat(2)
-        reach = 1.96 * rows["SE"].fillna(0).clip(upper=5).to_numpy().repeat(2)
+        reach = Z_95 * rows["SE"].fillna(0).clip(upper=5).to_numpy().repeat(2)
         axes.fill_between(
             times, np.exp(level - reach), np.exp(level + reach), color=BLUE, alpha=0.18, linewidth=0
         )

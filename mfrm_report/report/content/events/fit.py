@@ -8,13 +8,13 @@ from scipy.special import kolmogorov
 
 from ....core.notes import Note, counted
 from ....core.results import Result
+from ....diagnostics.fair import Z_95
 from ....events.formula import INTERCEPT
 from ....events.results import EventFit
 from ...model import Block, Plot, Public, Section, Table, Text
 from ...registry import describes, plots
 from .wording import about, contrast, has_units, meaning, ratio, step_for
 
-_Z = 1.959964
 # Past this share of tied times, the residuals show the rounding of times more than the model.
 _MANY_TIES = 0.05
 
@@ -89,7 +89,7 @@ def _rate_ratios(fit: EventFit) -> pd.DataFrame:
     table = table[table["Term"] != INTERCEPT]
     for column, sign in (("RateRatio", 0), ("Lower", -1), ("Upper", 1)):
         table[column] = np.exp(
-            np.clip(table["Step"] * (table["Estimate"] + sign * _Z * table["SE"]), -700, 700)
+            np.clip(table["Step"] * (table["Estimate"] + sign * Z_95 * table["SE"]), -700, 700)
         )
     return table[["Part", "Term", "Meaning", "RateRatio", "Lower", "Upper", "Contrast", "p"]]
 

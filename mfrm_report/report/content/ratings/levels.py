@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from ....diagnostics.fair import Z_95
@@ -10,7 +9,7 @@ from ....diagnostics.raters import likely_rater_facet, names_raters
 from ....ratings.result import MfrmFit
 from ...model import Plot, Public
 from ...registry import draws
-from ...style import BLUE, GREY, LIGHT, RED, WIDTH, interval_plot, label_ticks
+from ...style import GREY, WIDTH, against_ranges, interval_plot, label_ticks
 from .review import Review, higher_means
 
 if TYPE_CHECKING:
@@ -85,28 +84,11 @@ def fit_plot(review: Review, facet: str, flagged: pd.Series | None = None) -> Pl
 @draws("fit")
 def draw_fit(figure: "Figure", data: dict[str, Any]) -> None:
     table = data["levels"]
-    rows, high = np.arange(len(table)), table["High"].to_numpy(bool)
     height = min(0.22 * max(len(table), 3), 8)
     figure.set_size_inches(WIDTH, height + 0.7)
     panels = figure.subplots(1, 2, sharey=True)
     for axes, name in zip(panels, ("Infit", "Outfit"), strict=True):
-        values, lower = table[name].to_numpy(), table[f"{name}Lower"]
-        axes.barh(rows, table[f"{name}Upper"] - lower, 0.6, lower, color=LIGHT)
         axes.axvline(1, color=GREY, linewidth=0.8)
-        axes.plot(values[~high], rows[~high], "o", color=BLUE, markersize=5)
-        axes.plot(values[high], rows[high], "D", color=RED, markersize=5)
-        for row in rows[np.isnan(values)]:
-            axes.text(
-                0.01,
-                row,
-                "unavailable",
-                transform=axes.get_yaxis_transform(),
-                va="center",
-                color=GREY,
-                size=7,
-            )
-        axes.use_sticky_edges = False
-        axes.set(xlabel=f"{name} mean square", ylim=(len(table) - 0.4, -0.6))
-        axes.spines["left"].set_visible(False)
-        axes.tick_params(left=False)
+        against_ranges(axes, table[name], table[f"{name}Lower"], table[f"{name}Upper"], table["High"])
+        axes.set_xlabel(f"{name} mean square")
     label_ticks(panels[0].yaxis, table["Level"], height)

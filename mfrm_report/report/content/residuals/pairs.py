@@ -10,7 +10,7 @@ from ....diagnostics.q3 import LEAST_EXCESS
 from ....diagnostics.raters import ALPHA
 from ...model import Plot, Public
 from ...registry import draws
-from ...style import BLUE, GREY, LIGHT, RED, WIDTH, heat_map, shorten
+from ...style import GREY, WIDTH, against_ranges, heat_map, shorten
 from ..ratings.review import number
 from .setting import MOST_NAMED, MOST_SHOWN, Setting, cases, level, strongest
 
@@ -93,21 +93,12 @@ def ranges_plot(name: str, facet: str, table: pd.DataFrame, value: str, most: in
 @draws("pair_ranges")
 def draw_ranges(figure: "Figure", data: dict[str, Any]) -> None:
     pairs = data["pairs"]
-    rows, flagged, values = (
-        np.arange(len(pairs)),
-        pairs["Flagged"].to_numpy(bool),
-        pairs["Correlation"].to_numpy(),
-    )
     figure.set_size_inches(WIDTH, 0.22 * max(len(pairs), 3) + 0.6)
     axes = figure.subplots()
-    axes.barh(rows, pairs["Upper"] - pairs["Lower"], 0.6, pairs["Lower"], color=LIGHT)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.plot(values[~flagged], rows[~flagged], "o", color=BLUE, markersize=5)
-    axes.plot(values[flagged], rows[flagged], "D", color=RED, markersize=5)
-    axes.set_yticks(rows, joined(pairs[["Level1", "Level2"]], " and "))
-    axes.set(xlabel="Correlation of residuals", xlim=(-1.03, 1.03), ylim=(max(len(pairs), 1) - 0.4, -0.6))
-    axes.spines["left"].set_visible(False)
-    axes.tick_params(left=False)
+    against_ranges(axes, pairs["Correlation"], pairs["Lower"], pairs["Upper"], pairs["Flagged"])
+    axes.set_yticks(range(len(pairs)), joined(pairs[["Level1", "Level2"]], " and "))
+    axes.set(xlabel="Correlation of residuals", xlim=(-1.03, 1.03))
 
 
 def joined(labels: pd.DataFrame, between: str) -> list[str]:

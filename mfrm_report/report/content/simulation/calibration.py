@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from ....core.errors import InputError, choose, listing
@@ -18,7 +17,7 @@ from ....simulation.calibration import DiagnosticCalibration
 from ....simulation.reference import LEAST_REPS
 from ...model import ROW_FACET, Block, Plot, Public, Section, Table, Text
 from ...registry import describes, draws, plots
-from ...style import BLUE, LIGHT, RED, WIDTH, label_ticks, shorten
+from ...style import WIDTH, against_ranges, label_ticks, shorten
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,17 +68,12 @@ def draw_ranges(figure: "Figure", data: dict[str, Any]) -> None:
     parts = [
         shorten(rows[name], 22 if name == "Level" else 10) for name in rows.filter(regex="^Level|^Component")
     ]
-    place, beyond = np.arange(len(rows)), (rows["pAdjusted"] <= ALPHA).to_numpy()
     height = 0.2 * max(len(rows), 4)
     figure.set_size_inches(WIDTH, height + 0.7)
     axes = figure.subplots()
-    axes.use_sticky_edges = False
-    axes.barh(place, rows["Upper"] - rows["Lower"], 0.6, rows["Lower"], color=LIGHT)
-    for chosen, marker, colour in ((~beyond, "o", BLUE), (beyond, "D", RED)):
-        axes.plot(rows["Observed"][chosen], place[chosen], marker, color=colour, markersize=5)
+    against_ranges(axes, rows["Observed"], rows["Lower"], rows["Upper"], rows["pAdjusted"] <= ALPHA)
     label_ticks(axes.yaxis, map("–".join, zip(*parts, strict=True)), height)
-    axes.set(xlabel=data["axis"], ylabel="Component" * ("Component" in rows), ylim=(len(rows) - 0.4, -0.6))
-    axes.spines["left"].set_visible(False)
+    axes.set(xlabel=data["axis"], ylabel="Component" * ("Component" in rows))
 
 
 def _high(table: pd.DataFrame, facet: str) -> pd.DataFrame:
@@ -89,7 +83,7 @@ def _high(table: pd.DataFrame, facet: str) -> pd.DataFrame:
 
 def _misfit(calibration: DiagnosticCalibration, facet: str) -> Iterator[Note]:
     rows = _high(calibration.elements, facet)
-    rows = rows[rows["Observed"] >= NOISY * np.sqrt(rows["Lower"] * rows["Upper"])].drop_duplicates("Level")
+    rows = rows[rows["Observed"] >= NOISY * rows["Expected"]].drop_duplicates("Level")
     each = [
         f"{named(facet, row.Level)} ({row.Statistic.lower()} {row.Observed:.2f}, where chance reaches {row.Upper:.2f})"
         for row in rows.itertuples()

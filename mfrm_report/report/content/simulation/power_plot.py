@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ....core.errors import InputError, choose, listing
+from ....diagnostics.fair import Z_95
 from ....simulation.grid import variable
 from ....simulation.study import SIGNALS, SignalDetection
 from ....simulation.world import COUNTS
@@ -99,7 +100,7 @@ def _points(summary: pd.DataFrame, column: str, keys: list[str]) -> pd.DataFrame
     if f"{column}Lower" in summary:
         lower, upper = summary[f"{column}Lower"], summary[f"{column}Upper"]
     else:
-        lower, upper = (value + side * 1.96 * summary[f"{column}SE"] for side in (-1, 1))
+        lower, upper = (value + side * Z_95 * summary[f"{column}SE"] for side in (-1, 1))
         lower, upper = (end.clip(0, 1) if column.endswith("Rate") else end for end in (lower, upper))
     grouped = summary[keys].assign(Value=value, Lower=lower, Upper=upper).groupby(keys)
     points = grouped.mean().assign(Designs=grouped.size(), AvailableDesigns=grouped["Value"].count())
