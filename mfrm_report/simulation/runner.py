@@ -33,7 +33,7 @@ Batch = list[tuple[int, int]]
 MOST_TRIALS = 1_000_000
 # Long enough to hide the cost of sending a batch, and short enough that no worker waits for the last.
 _BATCH_SECONDS = 0.1
-# Helpers end by themselves after this long, should this process be killed.
+# Idle worker processes end by themselves after this long, even if this one was killed.
 _IDLE_SECONDS = 60
 
 
@@ -123,23 +123,31 @@ class Workers:
             yield client
 
 
-def _on_cores(helpers: int, trial: Trial, batches: list[Batch]) -> Iterator[dict[int, Any]]:
-    """This process is one of the workers, as each new one spends a second on its imports."""
+@functools.lru_cache(maxsize=1)
+def _pool(others: int) -> Any:
+    """Kept between runs, as each new process spends a second on its imports."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(helpers, timeout=_IDLE_SECONDS)
+    return ProcessPoolExecutor(others, timeout=_IDLE_SECONDS)
+
+
+def _on_cores(others: int, trial: Trial, batches: list[Batch]) -> Iterator[dict[int, Any]]:
+    """This process is one of the workers, so that work goes on while the others start."""
+    pool = _pool(others)
     left, sent = deque(batches), set[Future[dict[int, Any]]]()
     try:
         while left or sent:
-            # Helpers get work ahead, since they are only served between this process's own batches.
-            while left and len(sent) < helpers * min(3, len(left)):
+            # The others get work ahead, since they are only served between this process's own batches.
+            while left and len(sent) < others * min(3, len(left)):
                 sent.add(pool.submit(_run, left.popleft(), trial))
             if left:
                 yield _run(left.popleft(), trial)
             done, sent = wait(sent, 0 if left else None, FIRST_COMPLETED)
             yield from (future.result() for future in done)
-    finally:
+    except BaseException:
+        _pool.cache_clear()
         pool.shutdown(kill_workers=True)
+        raise
 
 
 def _on_cluster(client: Any, trial: Trial, batches: list[Batch]) -> Iterator[dict[int, Any]]:
