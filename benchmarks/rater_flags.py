@@ -3,12 +3,15 @@
 python benchmarks/rater_flags.py
 """
 
+import warnings
+
 import pandas as pd
 from common import workloads
 
 import mfrm_report as mr
 
 REPS = 300
+warnings.simplefilter("ignore", mr.MfrmReportWarning)
 
 for persons, raters in ((60, 4), (300, 12), (2000, 60), (1600, 500)):
     rows = []

@@ -172,7 +172,10 @@ class _Panel:
             return np.full(self.raters, np.nan), np.zeros(self.raters, bool)
         dispersion = ratio(np.sum((observed / typical - expected) ** 2), np.sum(scatter))
         relative = np.where(judged, own / typical, np.nan)
-        return relative, beyond_chance(zstd(relative, ratio(dispersion * self._total(scatter), size**2)))
+        variance = ratio(dispersion * self._total(scatter), size**2)
+        # The cube root overstates the lower tail where the gaps dominate, so the plain z is used there.
+        z = np.where(relative < 1, ratio(relative - 1, np.sqrt(variance)), zstd(relative, variance))
+        return relative, beyond_chance(z)
 
     def _total(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.rater, values, self.raters)
