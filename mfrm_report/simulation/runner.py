@@ -4,6 +4,7 @@ A trial depends on its number and its seed alone, and uses one BLAS thread, so i
 wherever and whenever it runs.
 """
 
+import atexit
 import functools
 import threading
 import time
@@ -129,6 +130,10 @@ def _pool(others: int) -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
     return ProcessPoolExecutor(others, timeout=_IDLE_SECONDS)
+
+
+# A pool that is still held while Python unloads its modules prints an error.
+atexit.register(_pool.cache_clear)
 
 
 def _on_cores(others: int, trial: Trial, batches: list[Batch]) -> Iterator[dict[int, Any]]:
