@@ -46,15 +46,15 @@ def deliver(
     publish(report, out)
     save_archive(report, archive)
     typer.echo(f"Archive: {archive} (with any names in your data; see 'mfrm-report archive share')")
+    if (out / "feedback" / LEDGER).exists():
+        # An earlier run's pages would contradict this report. An empty set replaces them.
+        with output_folder(out / "feedback", "feedback"):
+            pass
     if feedback:
         from ..report.feedback import write_rater_feedback
 
         write_rater_feedback(report, out / "feedback")
         typer.echo(f"A page for each rater: {out / 'feedback'}")
-    elif (out / "feedback" / LEDGER).exists():
-        # An earlier run's pages would contradict this report. An empty set replaces them.
-        with output_folder(out / "feedback", "feedback"):
-            pass
     return report
 
 

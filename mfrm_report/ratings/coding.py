@@ -42,6 +42,8 @@ def code_table(
     data: pd.DataFrame, person: str, facets: str | Sequence[str], score: str, weight: str | None
 ) -> Coded:
     """Find the columns, number the labels, and leave out rows that hold no rating."""
+    if isinstance(data, pd.DataFrame):
+        data = data.rename(columns=str)  # a table made from an array has numbers as headers
     person, score = find_column(data, person, "person"), find_column(data, score, "score")
     facets = [find_column(data, facet, "facet") for facet in names(facets)]
     weight = None if weight is None else find_column(data, weight, "weight")

@@ -86,3 +86,13 @@ def test_bad_input_ends_with_a_message_and_no_traceback(file, tmp_path):
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and "Did you mean 'Rater'" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_refused_feedback_leaves_no_earlier_pages(file, tmp_path):
+    arguments = ["ratings", file, *LONG, "--calibrate=0", "--feedback", "--out", tmp_path / "out"]
+    run(*arguments)
+    data = made.ratings()
+    data[data["Rater"].isin(["R0", "R1"]) == (data["Group"] == "A")].to_csv(file, index=False)
+    with pytest.raises(mr.InputError, match="cannot support fair feedback"):
+        run(*arguments)
+    assert not list(tmp_path.glob("out/feedback/*.html"))

@@ -160,3 +160,14 @@ def test_awkward_designs_give_a_whole_report(name):
     assert report.to_html().count("<svg") == len(report.plots) >= 4
     words = set(report.to_markdown().replace("%", " ").replace("None of", "").split())
     assert not words & {"nan", "NaN", "inf", "<NA>", "None"}
+
+
+def test_a_calibration_too_short_to_flag_anyone_clears_nobody():
+    report = mr.mfrm_report(*review(made.fit(mr.example_ratings()), calibrate=5))
+    assert findings(report)["rater_erratic"].text.startswith("R10 is")
+
+
+def test_columns_that_have_numbers_as_headers_give_the_same_report():
+    data = made.ratings()
+    fit = mr.fit_mfrm(data.set_axis(range(5), axis=1), 0, [1, 2], 3, "PCM", step_facet="2")
+    assert mr.mfrm_report(fit, mr.diagnose_mfrm(fit)).findings == report_of(data, model="PCM").findings

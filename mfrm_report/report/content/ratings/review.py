@@ -14,6 +14,7 @@ from ....diagnostics.panel import panel_fit
 from ....diagnostics.raters import ALPHA, NOISY, beyond_chance, least_shift, names_raters
 from ....ratings.result import MfrmFit
 from ....simulation.calibration import DiagnosticCalibration
+from ....simulation.reference import LEAST_REPS
 
 # The flags of `MfrmDiagnostics.raters`, as a reader sees them.
 READINGS = {
@@ -105,7 +106,7 @@ class Review:
         table = self.diagnostics.of(self.facet).drop(columns="Facet")
         table = table.merge(self.diagnostics.raters, on="Level").merge(agreement, on="Level")
         # A calibration judges the fit's own residuals, which wrong anchors swell and own thresholds shrink.
-        if self.calibration is not None and self.displaced.empty:
+        if self.calibration is not None and self.calibration.reps >= LEAST_REPS and self.displaced.empty:
             high = self.fit_ranges(self.facet)["High"]
             high |= table["Erratic"].fillna(False).astype(bool) & (self.fit.step_facet == self.facet)
             table["Erratic"] = high.astype("boolean").where(high | table["Erratic"].notna())
