@@ -47,9 +47,7 @@ def drift(
     new: Annotated[Path, Argument(metavar="NEW", help="The archive of the later sitting.")],
     out: OutFolder,
     min_drift: Annotated[float, Option(metavar="LOGITS", help="The smallest drift to flag.")] = 0.3,
-    rater_facet: Annotated[
-        str | None, Option(metavar="NAME", help="Which facet holds the raters, if its name does not tell.")
-    ] = None,
+    rater_facet: options.RaterFacet = None,
     theme: ThemeFile = None,
 ) -> None:
     """Link two sittings, and show which raters changed between them."""

@@ -52,6 +52,10 @@ StepFacet = Annotated[
     str | None,
     Option("--step-facet", metavar="COL", help="Under PCM and GPCM, whose levels have own thresholds."),
 ]
+RaterFacet = Annotated[
+    str | None,
+    Option("--rater-facet", metavar="COL", help="Which facet holds the raters, if its name does not tell."),
+]
 Calibrate = Annotated[
     int | None,
     Option(

@@ -37,9 +37,7 @@ def ratings(
         str | None,
         Option(metavar="COL", help="A column of persons' groups, to test for differential functioning."),
     ] = None,
-    rater_facet: Annotated[
-        str | None, Option(metavar="COL", help="Which facet holds the raters, if its name does not tell.")
-    ] = None,
+    rater_facet: options.RaterFacet = None,
     weight: Annotated[str | None, Option(metavar="COL", help="A column of weights.")] = None,
     rating_min: Annotated[float | None, Option(metavar="SCORE", help="The scale's lowest score.")] = None,
     rating_max: Annotated[float | None, Option(metavar="SCORE", help="The scale's highest score.")] = None,

@@ -1,6 +1,6 @@
 """`estimate_bias`: scores that are higher or lower than expected where two levels meet."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -225,10 +225,7 @@ def _groups_persons(fit: MfrmFit, column: str, codes: np.ndarray) -> bool:
 def _without_shifts(fit: MfrmFit, residuals: Residuals, group: np.ndarray) -> Residuals:
     """MML shrinks all persons towards one mean, which leaves part of a gap in ability in the residuals."""
     shift = bias_cells(fit.ratings, fit.estimate, group, group.max() + 1, residuals).size
-    eta = residuals.eta + np.nan_to_num(shift)[group]
-    expected, variance, fourth = fit.estimate.parameters.scales.moments(eta, fit.ratings.scale)
-    raw = fit.ratings.category - expected
-    return replace(residuals, eta=eta, expected=expected, variance=variance, fourth=fourth, raw=raw)
+    return Residuals.at(residuals.eta + np.nan_to_num(shift)[group], fit.ratings, fit.estimate)
 
 
 def _identifies(fit: MfrmFit, column: str, codes: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ from .dff_methods import METHODS, MIN_OBS, MODERATE, Contrasts, dff_contrasts
 from .follow_up import LEAST_PERSONS, column_codes, compared_facet, fit_warnings
 from .multiplicity import adjustment
 from .pairs import texts
-from .raters import ALPHA, least_shift, likely_criterion_facet, likely_rater_facet
+from .raters import ALPHA, least_shift
 from .residuals import Residuals, ratio
 
 MOST_GROUPS = 20
@@ -92,8 +92,8 @@ def analyze_dff(
     DffAnalysis
     """
     fit, method, p_adjust = require_fit(fit), choose("method", method, METHODS), adjustment(p_adjust)
-    min_obs, raters = whole_number("min_obs", min_obs), likely_rater_facet(fit)
-    facet = compared_facet(fit, (likely_criterion_facet(fit, raters) or raters) if facet is None else facet)
+    min_obs = whole_number("min_obs", min_obs)
+    facet = compared_facet(fit, facet)
     group, member, groups, notes = _person_groups(fit, group, facet)
     pairs = list(combinations(range(len(groups)), 2))
     if reference is not None:

@@ -100,7 +100,7 @@ def dff_contrasts(
         limits.check_limit("parameters in the model with groups", size, MOST_PARAMETERS, advice)
     # MML needs the persons with extreme scores, whom JML sets aside.
     informative = fitted.informative
-    aside = (informative.extreme_levels | informative.flat_levels)[ratings.levels].any(axis=1)
+    aside = informative.levels_aside[ratings.levels].any(axis=1)
     rows = (~aside if method == "likelihood" else informative.ratings) & (group[ratings.person] >= 0)
     persons = np.bincount(group[np.unique(ratings.person[rows])], minlength=n_groups)
     cell, shape = ratings.codes(facet) * n_groups + group[ratings.person], (n_levels, n_groups)

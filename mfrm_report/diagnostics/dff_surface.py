@@ -71,12 +71,11 @@ class Surface:
         # An offset held at zero does not make its ratings uninformative, so all offsets count as fixed here.
         held = replace(levels, fixed=np.append(fixed[: ratings.n_levels], np.zeros(usable.size)))
         informative = screen(split, replace(model, levels=held))
-        rows = np.flatnonzero(informative.ratings)
-        split = split.take(rows[np.argsort(split.person[rows], kind="stable")])
+        split = split.in_person_order(informative.ratings)
         informative.levels[ratings.n_levels + np.flatnonzero(offset)] = True
         layout = Layout(split, model, informative)
         slot = layout.slot
-        self.likelihood, self.size = MarginalLikelihood(split, layout), len(rows)
+        self.likelihood, self.size = MarginalLikelihood(split, layout), len(split.person)
         self.slot = slot[layout.levels[ratings.n_levels :]].reshape(usable.shape)
         self.log_sd, self.log_slope = slot[layout.log_sd], slot[layout.log_slope][slot[layout.log_slope] >= 0]
         self.start = starting_values(split, layout)[0][layout.free]

@@ -29,8 +29,7 @@ def _elements(
     ratings, element, scale = fit.ratings, fit.codes(column), fit.ratings.scale
     total = functools.partial(np.bincount, element, minlength=len(estimates))
     measure, error, kept = estimates["Measure"].to_numpy(), estimates["SE"].to_numpy(), residuals.weight > 0
-    # An element that was set aside is described by all its ratings, and the others by those that were kept.
-    counted = kept | (total(kept) == 0)[element]
+    counted = describing(element, kept)
     observed = ratio(total(ratings.weight * counted * ratings.category), total(ratings.weight * counted))
     return pd.DataFrame(
         {
@@ -48,6 +47,11 @@ def _elements(
             "Extreme": estimates["Extreme"].to_numpy(),
         }
     )
+
+
+def describing(element: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The ratings that describe their element: those that were kept, or all of one that was set aside."""
+    return kept | (np.bincount(element, kept) == 0)[element]
 
 
 def _displacement(fit: MfrmFit, residuals: Residuals, element: np.ndarray, count: int) -> np.ndarray:

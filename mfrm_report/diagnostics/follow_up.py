@@ -7,6 +7,7 @@ from ..core.notes import Note
 from ..ratings.result import MfrmFit
 from ..reading.columns import find_column
 from ..reading.labels import code_labels
+from .raters import likely_criterion_facet, likely_rater_facet
 
 # A level with fewer persons than this could identify one.
 LEAST_PERSONS = 3
@@ -20,8 +21,11 @@ def fit_warnings(fit: MfrmFit) -> tuple[Note, ...]:
     return () if fit.converged else (Note("unconverged_source", "critical", text),)
 
 
-def compared_facet(fit: MfrmFit, facet: str) -> str:
-    """The fitted facet that `facet` means, if it has levels to compare."""
+def compared_facet(fit: MfrmFit, facet: str | None) -> str:
+    """The fitted facet that `facet` means, if it has levels to compare. None is the criteria, or else the raters."""
+    if facet is None:
+        raters = likely_rater_facet(fit)
+        facet = likely_criterion_facet(fit, raters) or raters
     facet = fit.facet(facet)
     if len(fit.labels(facet)) < 2:
         raise DesignError(f"{facet} has one level, so there is nothing to compare. Choose another facet.")

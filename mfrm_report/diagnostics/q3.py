@@ -13,7 +13,7 @@ from .correlations import MIN_PAIRS, Cells
 from .follow_up import compared_facet, fit_warnings
 from .multiplicity import adjust_p
 from .pairs import induced_correlations, pair_table, square
-from .raters import ALPHA, likely_criterion_facet, likely_rater_facet
+from .raters import ALPHA
 from .residuals import Residuals
 
 # A pair matters when its correlation is this far above what the design itself gives.
@@ -70,8 +70,7 @@ def q3_statistic(
     Q3
     """
     fit, min_pairs = require_fit(fit), whole_number("min_pairs", min_pairs, 3)
-    raters = likely_rater_facet(fit)
-    facet = compared_facet(fit, (likely_criterion_facet(fit, raters) or raters) if facet is None else facet)
+    facet = compared_facet(fit, facet)
     labels, level, residuals = fit.labels(facet), fit.codes(facet), Residuals.of(fit.ratings, fit.estimate)
     values = residuals.standardized if standardized else residuals.raw
     matrix, shared = Cells.of(fit.ratings.person, level, len(labels), values).correlate(min_pairs)

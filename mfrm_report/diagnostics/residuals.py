@@ -26,7 +26,12 @@ class Residuals:
     @classmethod
     def of(cls, ratings: Ratings, estimate: Estimate) -> "Residuals":
         kept = estimate.informative.ratings
-        eta = np.where(kept, estimate.parameters.predictor(ratings), np.nan)
+        return cls.at(np.where(kept, estimate.parameters.predictor(ratings), np.nan), ratings, estimate)
+
+    @classmethod
+    def at(cls, eta: np.ndarray, ratings: Ratings, estimate: Estimate) -> "Residuals":
+        """The residuals at other predictors than the estimate's own."""
+        kept = estimate.informative.ratings
         expected, variance, fourth = estimate.parameters.scales.moments(eta, ratings.scale)
         return cls(eta, expected, variance, fourth, ratings.category - expected, ratings.weight * kept)
 

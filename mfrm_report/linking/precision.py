@@ -28,8 +28,7 @@ class Precision:
     def of(cls, ratings: Ratings, model: Model, found: Estimate) -> "Precision":
         """The full information. Under JML it allows for the persons, which a fit's own SEs do not."""
         informative, parameters = found.informative, found.parameters
-        rows = np.flatnonzero(informative.ratings)
-        left = ratings.take(rows[np.argsort(ratings.person[rows], kind="stable")])
+        left = ratings.in_person_order(informative.ratings)
         layout = Layout(ratings, model, informative)
         # An SD that fell to zero is on its bound, where it has no curvature.
         layout.fixed[layout.log_sd[parameters.sd < 0.01]] = np.log(parameters.sd[parameters.sd < 0.01])

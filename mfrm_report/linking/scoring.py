@@ -103,7 +103,7 @@ def score_persons(
     if fit.method == "JML":
         theta, error, extreme = _most_likely(fit, ratings, usable, located)
     else:
-        theta, error = _posterior(fit, ratings.take(usable), _prior_means(fit, coded, person_data))
+        theta, error = _posterior(fit, ratings.in_person_order(usable), _prior_means(fit, coded, person_data))
     reason = np.select(
         [count == 0, ratings.by_person(usable) == 0],
         ["No rating by known levels", "Rated only by levels with extreme scores"],
@@ -199,11 +199,11 @@ def _most_likely(
 
 
 def _posterior(fit: MfrmFit, ratings: Ratings, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's posterior mean and SD, given their prior mean."""
+    """Each person's posterior mean and SD, given their prior mean. The ratings are in person order."""
     parameters, model = fit.estimate.parameters, replace(fit.specification, regressors=None)
     layout = Layout(replace(fit.ratings, n_persons=len(mean)), model, fit.estimate.informative)
     layout.fixed[:] = 0.0  # with nothing free, no derivative is computed
-    likelihood = MarginalLikelihood(ratings.take(np.argsort(ratings.person, kind="stable")), layout)
+    likelihood = MarginalLikelihood(ratings, layout)
     found = likelihood.integrate(
         parameters.scales, parameters.measures, mean, np.full(len(mean), parameters.sd[0])
     )

@@ -104,8 +104,7 @@ def estimate(
     evaluation of the likelihood.
     """
     informative = informative or screen(ratings, model)
-    rows = np.flatnonzero(informative.ratings)
-    left = ratings.take(rows[np.argsort(ratings.person[rows], kind="stable")])
+    left = ratings.in_person_order(informative.ratings)
     layout = Layout(ratings, model, informative)
     vector, theta = starting_values(left, layout) if start is None else _resume(start, left, layout)
     likelihood: JointLikelihood | MarginalLikelihood
@@ -184,7 +183,7 @@ def _complete(ratings: Ratings, layout: Layout, informative: Informative, found:
     parameters = layout.parameters(layout.full(found.point), found.theta)
     measures = np.where(informative.levels, parameters.measures, layout.model.levels.fixed)
     parameters = replace(parameters, measures=measures, scales=lend_thresholds(parameters.scales))
-    levels = (informative.extreme_levels | informative.flat_levels) & np.isnan(measures)
+    levels = informative.levels_aside & np.isnan(measures)
     return measure_extremes(ratings, parameters, informative.extreme_persons, levels)
 
 
@@ -204,7 +203,7 @@ def _uncertainty(
     )
     estimated_steps = layout.possible[:, 1:] & layout.possible[:, :-1] & np.isnan(layout.step_anchors)
     thresholds = np.where(estimated_steps, thresholds.reshape(estimated_steps.shape), np.nan)
-    theta, aside = found.theta_sd, informative.extreme_levels | informative.flat_levels
+    theta, aside = found.theta_sd, informative.levels_aside
     if joint or aside.any():
         theta_model, levels_model = model_errors(ratings, parameters, informative.ratings)
         theta, levels = (

@@ -34,6 +34,11 @@ class Informative:
     flat_levels: np.ndarray
     possible: np.ndarray
 
+    @property
+    def levels_aside(self) -> np.ndarray:
+        """The levels whose own ratings are left out."""
+        return self.extreme_levels | self.flat_levels
+
 
 def possible_categories(ratings: Ratings, model: Model) -> np.ndarray:
     """The categories that were used, and those that anchored steps tie to them."""

@@ -84,6 +84,11 @@ class Ratings:
         columns = {name: getattr(self, name)[rows] for name in ("person", "levels", "category", "weight")}
         return replace(self, **columns)
 
+    def in_person_order(self, kept: np.ndarray) -> "Ratings":
+        """The `kept` ratings with each person's together, as the likelihoods need them."""
+        rows = np.flatnonzero(kept)
+        return self.take(rows[np.argsort(self.person[rows], kind="stable")])
+
     def by_person(self, values: np.ndarray) -> np.ndarray:
         """Each person's sum of a value of the ratings."""
         return np.bincount(self.person, values, self.n_persons)

@@ -57,7 +57,7 @@ class Replicator:
         theta_sd = np.zeros(ratings.n_persons)
         if len(truth.sd) and source.se is not None:
             theta_sd = np.nan_to_num(source.se.theta)
-        aside = (informative.extreme_levels | informative.flat_levels)[ratings.levels].any(axis=1)
+        aside = informative.levels_aside[ratings.levels].any(axis=1)
         return cls(ratings, truth, theta_sd, aside | np.isnan(truth.predictor(ratings)))
 
     def draw(self, rng: np.random.Generator) -> Ratings:

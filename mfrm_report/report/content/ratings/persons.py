@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ....diagnostics.diagnose import MfrmDiagnostics
+from ....diagnostics.elements import describing
 from ...model import Plot, Section, Table, Text
 from ...registry import draws
 from ...style import GREY, scatter
@@ -21,9 +22,8 @@ _MOST_POINTS = 20_000
 def person_section(review: Review) -> Section:
     fit, table = review.fit, review.diagnostics.of(review.fit.person)
     table = table.drop(columns="Facet").rename(columns={"Level": "Person"})
-    # Over the same ratings as the average received.
     ratings, kept = fit.ratings, fit.estimate.informative.ratings
-    weight = ratings.weight * (kept | (ratings.by_person(kept) == 0)[ratings.person])
+    weight = ratings.weight * describing(ratings.person, kept)
     shift = np.nan_to_num(review.raters["Shift"].to_numpy())[fit.codes(review.facet)]
     table["RaterLuck"] = ratings.by_person(weight * shift) / ratings.by_person(weight)
     table["Subset"] = fit.persons["Subset"]
